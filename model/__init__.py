@@ -1,0 +1,1 @@
+"""What a verdict means: messages, networks and their training. Knows no transport."""

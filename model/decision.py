@@ -1,0 +1,48 @@
+"""The one rule that turns probabilities and findings into a leaning and a label."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from model.messages import BASES, VERACITIES, Basis, Finding, Veracity
+
+# The triage score is the chance of being a rumour. Below even odds, "true" or "false" is moot.
+_MIN_PRIORITY_FOR_LABEL = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    probabilities: dict[Veracity, float]
+    leaning: Veracity
+    label: Veracity | None
+    basis: Basis
+    priority: float
+
+
+def decide(
+    crowd: Sequence[float], priority: float, findings: Sequence[Finding], threshold: float | None
+) -> Decision:
+    """The strongest basis wins. `threshold` is the probability that earns the crowd a label."""
+    probabilities = dict(zip(VERACITIES, crowd, strict=True))
+    basis: Basis = max((f.basis for f in findings), key=BASES.index, default="crowd")
+    strongest = [finding for finding in findings if finding.basis == basis]
+    if strongest:
+        probabilities = {
+            veracity: fmean(
+                f.confidence * (f.label == veracity) + (1 - f.confidence) * probability
+                for f in strongest
+            )
+            for veracity, probability in probabilities.items()
+        }
+    leaning = max(VERACITIES, key=probabilities.__getitem__)
+
+    if not strongest:
+        sure = threshold is not None and probabilities[leaning] >= threshold
+        earned = sure and priority >= _MIN_PRIORITY_FOR_LABEL
+    elif earned := len({finding.label for finding in strongest}) == 1:
+        priority *= 1 - probabilities[leaning]
+    else:
+        priority = 1.0  # only a person can settle a conflict
+
+    rounded = {veracity: round(p, 4) for veracity, p in probabilities.items()}
+    return Decision(rounded, leaning, leaning if earned else None, basis, round(priority, 4))

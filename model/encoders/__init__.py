@@ -1,0 +1,1 @@
+"""Text to integer vectors, on ONNX Runtime or torch."""

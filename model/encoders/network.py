@@ -1,0 +1,73 @@
+"""The transformer and its mean pooling: the one definition, for training, CUDA and export."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+import transformers
+from safetensors.torch import load_file
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+
+from model.errors import UserError
+
+transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+
+
+class MeanPooled(nn.Module):
+    """mean(e(v)) of equation 1."""
+
+    def __init__(self, body: Any) -> None:
+        super().__init__()
+        body.pooler = None
+        self.body = body
+
+    @classmethod
+    def pretrained(cls, name: str) -> Self:
+        return cls(_load(transformers.AutoModel, name, use_safetensors=True)).float().eval()
+
+    @classmethod
+    def from_int8(cls, config: Path, weights: Path) -> Self:
+        """Load a student. Each int8 weight has a scale for each of its rows."""
+        settings = transformers.AutoConfig.from_pretrained(config)
+        network = cls(transformers.AutoModel.from_config(settings))  # type: ignore[no-untyped-call]
+        stored = load_file(weights)
+        for name, module in network.named_modules():
+            if isinstance(module, nn.Linear | nn.Embedding):
+                weight = stored[f"{name}.weight"].float()
+                # ONNX Runtime wants a linear layer's weight the other way round.
+                weight = weight.T if isinstance(module, nn.Linear) else weight
+                stored[f"{name}.weight"] = weight * stored[f"{name}.scale"][:, None]
+        network.load_state_dict({name: stored[name] for name in network.state_dict()})
+        return network.eval()
+
+    def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:
+        states: Tensor = self.body(input_ids=ids, attention_mask=mask).last_hidden_state
+        if mask is None:
+            return states.mean(1)
+        return (states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+    def pad(self, rows: Sequence[Sequence[int]], width: int) -> tuple[Tensor, Tensor]:
+        """Return rows of token ids as `forward` takes them, on this network's device."""
+        filler = [self.body.config.pad_token_id or 0]
+        ids = torch.tensor([[*row, *filler * (width - len(row))] for row in rows])
+        mask = torch.arange(width) < torch.tensor([len(row) for row in rows])[:, None]
+        return ids.to(self.body.device), mask.to(self.body.device)
+
+
+def pretrained_tokenizer(name: str) -> Tokenizer:
+    tokenizer: Tokenizer = _load(transformers.AutoTokenizer, name).backend_tokenizer
+    return tokenizer
+
+
+def _load(kind: Any, name: str, **options: bool) -> Any:
+    try:
+        return kind.from_pretrained(name, **options)
+    except (OSError, ValueError) as error:
+        cause = str(error).splitlines()[0]
+        raise UserError(
+            f"cannot load the encoder {name}: {cause} "
+            "Give a Hugging Face model, or a folder, that has safetensors weights."
+        ) from None

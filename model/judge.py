@@ -1,0 +1,47 @@
+"""The network that a worker runs: the head, its calibration and the triage score."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from model.head import Head, stance_distribution
+from model.messages import STANCES, VERACITIES
+from model.specs import HeadSpec
+
+
+def triage_features(vectors: Tensor, depths: Tensor) -> Tensor:
+    """What tells a rumour from other talk: the source's wording, and how the crowd answers."""
+    counts = depths.sum(dim=-1)
+    mean_reply = vectors[:, 1:].sum(dim=1) / counts.sum(dim=1, keepdim=True).clamp(min=1)
+    return torch.cat(
+        [vectors[:, 0], mean_reply, stance_distribution(counts), torch.log(1 + counts)], dim=1
+    )
+
+
+class Judge(nn.Module):
+    """Returns a row a thread: the three probabilities, then the priority."""
+
+    temperature: Tensor
+
+    def __init__(self, width: int, spec: HeadSpec, *, triage: bool) -> None:
+        super().__init__()
+        self.head = Head(width, spec)
+        self.triage = nn.Linear(2 * (width + len(STANCES)), 1) if triage else None
+        self.register_buffer("temperature", torch.tensor(1.0))
+
+    def forward(self, vectors: Tensor, source_stance: Tensor, depths: Tensor) -> Tensor:
+        logits = self.head(vectors, source_stance, depths)
+        probabilities = (logits / self.temperature).softmax(dim=1)
+        if self.triage is None:
+            # Trained on rumours alone, it can only rank them by doubt.
+            priority = 1 - probabilities[:, VERACITIES.index("true"), None]
+        else:
+            priority = self.triage(triage_features(vectors, depths)).sigmoid()
+        return torch.cat([probabilities, priority], dim=1)
+
+    @torch.inference_mode()
+    def run(self, **inputs: NDArray[np.float64]) -> NDArray[np.float64]:
+        tensors = {name: torch.from_numpy(x).to(self.temperature) for name, x in inputs.items()}
+        outputs: NDArray[np.float64] = self(**tensors).cpu().numpy()
+        return outputs

@@ -1,0 +1,228 @@
+"""The messages that users write and read. The JSON Schemas in the docs are generated from here."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    JsonValue,
+    StringConstraints,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from model.errors import BadMessageError, explain
+
+Stance = Literal["support", "deny", "query", "comment"]
+Veracity = Literal["true", "false", "unverified"]
+Basis = Literal["crowd", "authority", "repeat", "resolution"]
+
+STANCES: tuple[Stance, ...] = get_args(Stance)
+VERACITIES: tuple[Veracity, ...] = get_args(Veracity)
+BASES: tuple[Basis, ...] = get_args(Basis)  # weakest first
+
+LIVE = "live"
+MAX_TEXT_BYTES = 64 * 1024
+MAX_MESSAGE_BYTES = 512 * 1024
+MAX_ID_CHARACTERS = 256
+MAX_META_NESTING = 32
+# Leaves room on both sides for any offset from UTC and any checkpoint.
+YEARS = range(1000, 9000)
+
+
+def _whole_number_as_text(value: object) -> object:
+    # A float stays an error: past 2^53 it has already lost digits.
+    return str(value) if type(value) is int else value
+
+
+def _in_utc(moment: datetime) -> datetime:
+    if moment.year not in YEARS:
+        raise ValueError(f"the year must be from {YEARS[0]} to {YEARS[-1]}")
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _nesting(value: JsonValue) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(_nesting, value.values() if isinstance(value, dict) else value), default=0)
+
+
+Id = Annotated[
+    str,
+    StringConstraints(min_length=1, max_length=MAX_ID_CHARACTERS),
+    BeforeValidator(_whole_number_as_text),
+]
+Time = Annotated[datetime, AfterValidator(_in_utc)]
+
+
+class Post(BaseModel):
+    """A source post (`id` equals `thread_id`) or a reply. A deletion needs only the ids."""
+
+    id: Id
+    thread_id: Id
+    parent_id: Id | None = None
+    created_at: Time | None = Field(None, description="Required, except in a deletion.")
+    text: str = Field("", description="Required, except in a deletion. At most 64 KiB.")
+    author: Annotated[str, BeforeValidator(_whole_number_as_text)] | None = None
+    platform: str | None = None
+    url: str | None = None
+    feed: Id = LIVE
+    edited_at: Time | None = None
+    deleted: bool = False
+    meta: dict[str, JsonValue] | None = Field(None, description="Echoed in a verdict's source.")
+    stance: Stance | None = Field(None, description="Replaces the predicted stance.")
+
+    @field_validator("parent_id", "edited_at", "stance", mode="before")
+    @classmethod
+    def _blank_is_absent(cls, value: object) -> object:
+        return None if value == "" else value
+
+    @model_validator(mode="after")
+    def _is_usable(self) -> Self:
+        if not self.deleted:
+            if self.created_at is None:
+                raise ValueError("created_at: Field required")
+            if "text" not in self.model_fields_set:
+                raise ValueError("text: Field required")
+        if len(self.text.encode()) > MAX_TEXT_BYTES:
+            raise ValueError("text: over the limit of 64 KiB")
+        if self.parent_id == self.id and not self.is_source:
+            raise ValueError("parent_id: a reply cannot be its own parent")
+        if self.meta:
+            # It is echoed inside larger messages, and numbers may grow when written again.
+            if _nesting(self.meta) > MAX_META_NESTING:
+                raise ValueError(f"meta: over the limit of {MAX_META_NESTING} levels of nesting")
+            check_size(self.to_json())
+        return self
+
+    @property
+    def is_source(self) -> bool:
+        return self.id == self.thread_id
+
+    def to_json(self) -> bytes:
+        """Return the post without the fields that it does not use."""
+        unused = {name for name in _OPTIONAL if getattr(self, name) == _OPTIONAL[name]}
+        return self.__pydantic_serializer__.to_json(self, exclude=unused)
+
+
+_OPTIONAL = {
+    name: field.default
+    for name, field in Post.model_fields.items()
+    if not field.is_required() and name != "text"
+}
+
+
+class StancedPost(Post):
+    """A post with the stance that was counted for it."""
+
+    stance: Stance
+    probabilities: dict[Stance, float]
+
+
+class Tick(BaseModel):
+    """Says that a replayed feed has sent every post dated up to and including `tick`."""
+
+    feed: Id
+    tick: AwareDatetime
+
+
+class Finding(BaseModel):
+    """Says that a statement or a resolution bears on a thread."""
+
+    id: Id = Field(description="The statement's or the resolution's id.")
+    thread_id: Id
+    feed: Id = LIVE
+    basis: Literal["authority", "repeat", "resolution"]
+    label: Veracity
+    confidence: float = Field(1, gt=0.5, le=1, description="How sure the match is.")
+    at: Time = Field(description="When the statement or resolution was made, on the feed's clock.")
+    text: str = Field(max_length=2000)
+    by: str | None = Field(None, max_length=MAX_ID_CHARACTERS)
+    url: str | None = Field(None, max_length=2000)
+    withdrawn: bool = False
+
+
+class Source(BaseModel):
+    """The post that began a thread."""
+
+    text: str
+    author: str | None = None
+    url: str | None = None
+    platform: str | None = None
+    created_at: Time
+    meta: dict[str, JsonValue] | None = None
+
+
+class ReplyReason(BaseModel):
+    """A reply that takes a clear stance."""
+
+    kind: Literal["reply"] = "reply"
+    id: str
+    text: str
+    stance: Stance
+
+
+class FindingReason(BaseModel):
+    """A statement or a resolution that bears on the thread."""
+
+    kind: Literal["statement", "resolution"]
+    id: str
+    text: str
+    label: Veracity
+    by: str | None
+    url: str | None
+
+
+class Verdict(BaseModel):
+    """How a thread stood at `as_of`. The current one has the greatest `(as_of, revision)`."""
+
+    schema_version: Literal[1] = 1
+    feed: str
+    thread_id: str
+    as_of: datetime
+    checkpoint_minutes: int | None = Field(description="Null if a finding or deletion caused it.")
+    revision: int
+    leaning: Veracity = Field(description="The most probable class. It is not a label.")
+    probabilities: dict[Veracity, float]
+    label: Veracity | None = Field(description="Null until the evidence has earned it.")
+    basis: Basis
+    priority: float = Field(description="From 0 to 1: how much a person's look is worth.")
+    replies: int
+    stances: dict[Stance, int]
+    source: Source
+    reasons: list[FindingReason | ReplyReason]
+    model: str
+    deleted: bool = False
+
+
+class Rejection(BaseModel):
+    """A message that could not be used, and why."""
+
+    topic: str
+    partition: int
+    offset: int
+    reason: str
+    excerpt: str
+
+
+Message = TypeVar("Message", bound=BaseModel)
+
+
+def check_size(raw: bytes | str) -> None:
+    if len(raw) > MAX_MESSAGE_BYTES:
+        raise BadMessageError("over the limit of 512 KiB for a message")
+
+
+def validate(kind: type[Message], data: bytes | dict[str, Any]) -> Message:
+    """Return JSON, or an object parsed from it, as a message. Raises `BadMessageError`."""
+    try:
+        if isinstance(data, bytes):
+            return kind.model_validate_json(data)
+        return kind.model_validate(data)
+    except ValidationError as error:
+        raise BadMessageError(explain(error)) from None

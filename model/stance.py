@@ -1,0 +1,73 @@
+"""Reading posts: one pass of the encoder gives each its vector, and the vector its stance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model.encoders.base import Encoder
+from model.messages import STANCES, Post, Stance, StancedPost
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """A post with what the model made of it. A deletion has no vector and counts for nothing."""
+
+    post: Post
+    vector: NDArray[np.int16] | None = None
+    stance: Stance = "comment"
+    probabilities: Sequence[float] = (0, 0, 0, 1)
+
+    def as_message(self) -> StancedPost:
+        rounded = dict(zip(STANCES, (round(p, 4) for p in self.probabilities), strict=True))
+        return StancedPost.model_validate(
+            vars(self.post) | {"stance": self.stance, "probabilities": rounded}
+        )
+
+
+@dataclass(frozen=True)
+class StanceLayer:
+    """Logistic regression on a post's integer vector: one for replies, one for sources."""
+
+    weight: NDArray[np.float64]  # 2 x 4 x width
+    bias: NDArray[np.float64]  # 2 x 4
+
+    def __call__(
+        self, vectors: NDArray[np.int16], is_source: Sequence[bool]
+    ) -> NDArray[np.float64]:
+        # einsum keeps clear of BLAS, whose rounding follows the batch's size.
+        both = np.einsum("pw,rsw->prs", vectors.astype(np.float64), self.weight) + self.bias
+        logits = both[np.arange(len(vectors)), np.array(is_source, int)]
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        probabilities: NDArray[np.float64] = odds / odds.sum(axis=1, keepdims=True)
+        return probabilities
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads batches of posts. `identity` changes with anything that changes a reading."""
+
+    encoder: Encoder
+    stance: StanceLayer
+    identity: str
+
+    @property
+    def width(self) -> int:
+        return int(self.stance.weight.shape[-1])
+
+    def read(self, posts: Sequence[Post]) -> list[Reading]:
+        written = [post for post in posts if not post.deleted]
+        if not written:
+            return [Reading(post) for post in posts]
+        rows = {text: row for row, text in enumerate(dict.fromkeys(p.text for p in written))}
+        vectors = self.encoder.encode(list(rows))[[rows[post.text] for post in written]]
+        predicted = self.stance(vectors, [post.is_source for post in written]).tolist()
+        readings = map(_reading, written, vectors, predicted)
+        return [Reading(post) if post.deleted else next(readings) for post in posts]
+
+
+def _reading(post: Post, vector: NDArray[np.int16], predicted: list[float]) -> Reading:
+    if post.stance:
+        return Reading(post, vector, post.stance, [float(s == post.stance) for s in STANCES])
+    return Reading(post, vector, STANCES[predicted.index(max(predicted))], predicted)

@@ -1,0 +1,45 @@
+"""Text cleaning: the paper's (section V-B), and a variant that spends fewer tokens."""
+
+import re
+from collections.abc import Callable
+from typing import Literal
+
+import emoji
+
+Cleaning = Literal["paper", "compact"]
+
+_LINK = re.compile(r"(?:https?://|\bwww\.)\S+", re.IGNORECASE)
+# The tail takes in Bluesky's and Mastodon's handles; the look-behind leaves e-mail addresses alone.
+_MENTION = re.compile(r"(?<![\w@])@\w+(?:[.@-]\w+)*")
+_MENTIONS = re.compile(rf"(?:{_MENTION.pattern}\s*)+")
+_HASHTAG = re.compile(r"(?<![\w&])#(\w+)")
+_WORD_EDGE = re.compile(
+    r"_|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=\D)(?=\d)|(?<=\d)(?=\D)"
+)
+
+
+def _describe_emoji(characters: str, _: dict[str, str]) -> str:
+    return emoji.demojize(characters, delimiters=(" ", " ")).replace("_", " ")
+
+
+def _spell_out(text: str) -> str:
+    if not text.isascii():
+        text = emoji.replace_emoji(text, _describe_emoji)
+    text = _HASHTAG.sub(lambda tag: _WORD_EDGE.sub(" ", tag[1]), text)
+    return " ".join(text.split())
+
+
+def clean_as_paper(text: str) -> str:
+    """Replace links and mentions with placeholders, and spell out hashtags and emoji."""
+    return _spell_out(_MENTION.sub("$mention$", _LINK.sub("$url$", text)))
+
+
+def clean_compactly(text: str) -> str:
+    """Clean as the paper does, but with one token for a link or for a run of mentions."""
+    return _spell_out(_MENTIONS.sub("@ ", _LINK.sub(" http ", text)))
+
+
+CLEANERS: dict[Cleaning, Callable[[str], str]] = {
+    "paper": clean_as_paper,
+    "compact": clean_compactly,
+}

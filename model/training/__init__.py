@@ -1,0 +1,1 @@
+"""Fitting a model's parts. Serving never imports this package."""

@@ -1,0 +1,76 @@
+"""How far to trust the head, measured on events that it did not see."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.optimize import minimize_scalar
+from scipy.stats import binomtest
+from sklearn.model_selection import LeaveOneGroupOut
+from torch import Tensor, nn
+
+from model.errors import UserError
+from model.evaluation.metrics import brier, macro_f1
+from model.progress import Progress
+from model.training.examples import Examples
+from model.training.presets import Preset
+from model.training.veracity import fit_head, predict
+
+# A label must be right at least this often, with 95% confidence.
+LABEL_PRECISION = 0.8
+_MAX_FOLDS = 10
+_TEMPERATURES = (0.25, 50.0)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    temperature: float
+    label_threshold: float | None
+    held_out_macro_f1: float
+    held_out_brier: float
+
+
+def event_folds(examples: Examples) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return training and held-out threads: each large event alone, and the smallest together."""
+    events, sizes = np.unique(examples.events, return_counts=True)
+    if len(events) < 2:
+        raise UserError(
+            "calibrating needs threads of two events or more. "
+            "Add a source, or pass --set calibrate=false."
+        )
+    large = events[np.argsort(-sizes, kind="stable")[: _MAX_FOLDS - 1]]
+    groups = np.where(np.isin(examples.events, large), examples.events, "")
+    return list(LeaveOneGroupOut().split(groups, groups=groups))
+
+
+def calibrate(rumours: Examples, preset: Preset, progress: Progress) -> Calibration:
+    folds = [
+        predict(fit_head(rumours[seen], None, preset, preset.seed), rumours[unseen])
+        for seen, unseen in progress(event_folds(rumours), "Calibrating on held-out events")
+    ]
+    logits, labels = (torch.cat(parts) for parts in zip(*folds, strict=True))
+    temperature = minimize_scalar(
+        lambda t: float(nn.functional.cross_entropy(logits / t, labels)),
+        bounds=_TEMPERATURES,
+        method="bounded",
+    ).x
+    probabilities = (logits / temperature).softmax(dim=1)
+    return Calibration(
+        float(temperature),
+        label_threshold(probabilities, labels, rumours.checkpoints),
+        macro_f1(labels.numpy(), logits.argmax(1).numpy()),
+        brier(labels.numpy(), probabilities.numpy()),
+    )
+
+
+def label_threshold(probabilities: Tensor, labels: Tensor, rows_per_thread: int) -> float | None:
+    """Return the lowest probability from which a leaning has earned a label, if there is one."""
+    confidence, leanings = probabilities.max(dim=1)
+    for percent in range(50, 100, 5):
+        chosen = confidence >= percent / 100
+        # A thread's checkpoints are no independent trials, so they count as one.
+        trials = int(chosen.sum()) // rows_per_thread
+        right = int((leanings == labels)[chosen].sum()) // rows_per_thread
+        if trials and binomtest(right, trials, LABEL_PRECISION, "greater").pvalue < 0.05:
+            return percent / 100
+    return None

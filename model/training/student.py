@@ -1,0 +1,172 @@
+"""Cutting a sentence encoder down to a student, and teaching it meaning and stance."""
+
+import copy
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import cycle
+
+import torch
+from torch import Tensor, nn
+from transformers import get_linear_schedule_with_warmup
+
+from model.encoders.base import Tokens
+from model.encoders.network import MeanPooled
+from model.errors import UserError
+from model.messages import STANCES, Post
+from model.progress import Progress
+from model.stance import StanceLayer
+from model.training.int8 import inputs_of
+from model.training.presets import StudentTraining
+
+Ids = Sequence[int]
+
+_ROWS = 32
+_WARM_UP = 0.06
+
+
+@dataclass(frozen=True)
+class StanceExample:
+    ids: Ids
+    is_source: bool
+    stance: int
+
+
+class Student(nn.Module):
+    """The encoder in training. Only `encoder` is kept; the two outputs shape what it learns."""
+
+    def __init__(self, encoder: MeanPooled) -> None:
+        super().__init__()
+        width = encoder.body.config.hidden_size
+        self.encoder = encoder
+        self.meaning = nn.Linear(width, width)
+        self.stance = nn.Sequential(nn.Dropout(0.1), nn.Linear(width, 2 * len(STANCES)))
+        nn.init.eye_(self.meaning.weight)
+
+    def pooled(self, rows: Sequence[Ids]) -> Tensor:
+        return _pooled(self.encoder, rows)
+
+    def meaning_loss(self, rows: Sequence[Ids], wanted: Tensor) -> Tensor:
+        return 1 - torch.cosine_similarity(self.meaning(self.pooled(rows)), wanted).mean()
+
+    def stance_logits(self, examples: Sequence[StanceExample]) -> Tensor:
+        both = self.stance(self.pooled([example.ids for example in examples]))
+        roles = [int(example.is_source) for example in examples]
+        logits: Tensor = both.view(len(examples), 2, -1)[range(len(examples)), roles]
+        return logits
+
+    def stance_layer(self, scale: int) -> StanceLayer:
+        """Return the stance output as it is served, on vectors multiplied by `scale`."""
+        weight, bias = (p.detach().cpu().double().numpy() for p in self.stance.parameters())
+        return StanceLayer(weight.reshape(2, len(STANCES), -1) / scale, bias.reshape(2, -1))
+
+
+def stance_examples(posts: Sequence[Post], tokens: Tokens) -> list[StanceExample]:
+    return [
+        StanceExample(ids, post.is_source, STANCES.index(post.stance))
+        for post, ids in zip(posts, tokens([post.text for post in posts]), strict=True)
+        if post.stance
+    ]
+
+
+def cut_down(
+    base: MeanPooled, layers: int, neurons: int | None, sample: Sequence[Ids]
+) -> MeanPooled:
+    """Keep evenly spaced layers, and in each the feed-forward neurons that do the most."""
+    network = copy.deepcopy(base)
+    body = network.body
+    if body.config.model_type not in ("bert", "roberta", "xlm-roberta"):
+        raise UserError(
+            f"a student cannot be cut from a {body.config.model_type} model. "
+            "Choose an encoder of the BERT or RoBERTa kind, or use --preset paper."
+        )
+    depth = body.config.num_hidden_layers
+    layers = min(layers, depth)
+    neurons = min(neurons or body.config.intermediate_size, body.config.intermediate_size)
+    kept = [body.encoder.layer[round(i * (depth - 1) / max(layers - 1, 1))] for i in range(layers)]
+    activations = inputs_of(network, [layer.output.dense for layer in kept], sample)
+    for layer in kept:
+        up, down = layer.intermediate.dense, layer.output.dense
+        work = activations[down].square().mean(0).sqrt() * down.weight.norm(dim=0)
+        best = work.topk(neurons).indices.sort().values
+        up.weight, up.bias = nn.Parameter(up.weight[best]), nn.Parameter(up.bias[best])
+        down.weight = nn.Parameter(down.weight[:, best].contiguous())
+    body.encoder.layer = nn.ModuleList(kept)
+    body.config.num_hidden_layers, body.config.intermediate_size = layers, neurons
+    # Frozen, the words that training never meets stay comparable with those that it does.
+    body.embeddings.word_embeddings.requires_grad_(False)
+    return network
+
+
+@torch.no_grad()
+def embed(network: MeanPooled, texts: Sequence[Ids], progress: Progress) -> Tensor:
+    """Return the vectors that the student should learn to reproduce."""
+    vectors = torch.empty(len(texts), network.body.config.hidden_size, device=network.body.device)
+    for batch in progress(_batches(texts), "Reading with the full encoder"):
+        vectors[batch] = _pooled(network, [texts[i] for i in batch])
+    return vectors
+
+
+def learn_meaning(
+    student: Student,
+    texts: Sequence[Ids],
+    wanted: Tensor,
+    settings: StudentTraining,
+    progress: Progress,
+) -> None:
+    """Recover what cutting lost, on text that needs no labels."""
+    batches = [batch for _ in range(settings.meaning_epochs) for batch in _batches(texts)]
+    losses = (
+        student.meaning_loss([texts[i] for i in batch], wanted[batch])
+        for batch in progress(batches, "Distilling")
+    )
+    _descend(student, losses, len(batches), settings.meaning_learning_rate)
+
+
+def learn_stance(
+    student: Student,
+    examples: Sequence[StanceExample],
+    texts: Sequence[Ids],
+    wanted: Tensor,
+    settings: StudentTraining,
+    progress: Progress,
+) -> None:
+    """Learn stance, and rehearse meaning at each step so that it is not forgotten."""
+    stances = torch.tensor([example.stance for example in examples], device=wanted.device)
+    weights = stances.bincount(minlength=len(STANCES)).clamp(min=1) ** -settings.class_balance
+    rows = [example.ids for example in examples]
+    batches = [batch for _ in range(settings.stance_epochs) for batch in _batches(rows)]
+    losses = (
+        nn.functional.cross_entropy(
+            student.stance_logits([examples[i] for i in batch]), stances[batch], weights
+        )
+        + settings.rehearsal * student.meaning_loss([texts[i] for i in other], wanted[other])
+        for batch, other in zip(progress(batches, "Learning stance"), cycle(_batches(texts)))
+    )
+    _descend(student, losses, len(batches), settings.stance_learning_rate)
+
+
+def _pooled(network: MeanPooled, rows: Sequence[Ids]) -> Tensor:
+    vectors: Tensor = network(*network.pad(rows, max(map(len, rows))))
+    return vectors
+
+
+def _batches(texts: Sequence[Ids]) -> list[list[int]]:
+    """Return batches of about one length each, in random order."""
+    order = sorted(range(len(texts)), key=lambda i: len(texts[i]) + 4 * random.random())
+    batches = [order[start : start + _ROWS] for start in range(0, len(order), _ROWS)]
+    return random.sample(batches, len(batches))
+
+
+def _descend(student: Student, losses: Iterator[Tensor], steps: int, rate: float) -> None:
+    learnt = [parameter for parameter in student.parameters() if parameter.requires_grad]
+    optimiser = torch.optim.AdamW(learnt, lr=rate, fused=True)
+    schedule = get_linear_schedule_with_warmup(optimiser, int(steps * _WARM_UP), steps)  # type: ignore[no-untyped-call]
+    student.train()
+    for loss in losses:
+        optimiser.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        nn.utils.clip_grad_norm_(learnt, 1.0)
+        optimiser.step()
+        schedule.step()
+    student.eval()

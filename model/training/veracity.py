@@ -1,0 +1,44 @@
+"""Fitting the head to threads' veracity."""
+
+import copy
+
+import torch
+from torch import Tensor, nn
+
+from model.evaluation.metrics import macro_f1
+from model.head import Head, class_weights, focal_loss
+from model.training.examples import Examples
+from model.training.presets import Preset
+
+
+def fit_head(train: Examples, dev: Examples | None, preset: Preset, seed: int) -> Head:
+    """Return the head after the epoch with the best macro-F1 on `dev`, or else after the last."""
+    settings = preset.fit
+    torch.manual_seed(seed)
+    head = Head(train.width, preset.head)
+    optimiser = torch.optim.Adam(
+        head.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+    )
+    alpha = class_weights(train.labels)
+    best, best_score = head, -1.0
+    for _ in range(settings.epochs):
+        head.train()
+        for threads in torch.split(torch.randperm(len(train)), settings.batch_size):
+            checkpoints = torch.randint(train.checkpoints, threads.shape)
+            logits = head(**{name: x[threads, checkpoints] for name, x in train.inputs.items()})
+            optimiser.zero_grad()
+            focal_loss(logits, train.labels[threads], alpha, settings.gamma).backward()  # type: ignore[no-untyped-call]
+            nn.utils.clip_grad_norm_(head.parameters(), settings.gradient_clip)
+            optimiser.step()
+        if dev:
+            logits, labels = predict(head, dev)
+            if (score := macro_f1(labels.numpy(), logits.argmax(1).numpy())) > best_score:
+                best, best_score = copy.deepcopy(head), score
+    return best.eval()
+
+
+@torch.no_grad()
+def predict(head: Head, examples: Examples) -> tuple[Tensor, Tensor]:
+    """Return logits and gold labels, with a row for each thread at each checkpoint."""
+    inputs, labels = examples.flat()
+    return head.eval()(**inputs), labels
