@@ -1,0 +1,1 @@
+"""The outside world as messages: files, corpora, and publishing them to Kafka."""

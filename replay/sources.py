@@ -1,0 +1,25 @@
+"""What a command's SOURCE may be: a corpus, a file, a folder or standard input."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
+from replay.datasets import Library, is_corpus
+from replay.files import Entry, read_entries
+from replay.report import Report
+
+
+def read_sources(
+    sources: Sequence[str], library: Library, report: Report, *, gold_stance: bool
+) -> Iterator[Entry]:
+    for source in sources:
+        if is_corpus(source):
+            for thread in library.threads(source):
+                posts = thread.posts if gold_stance else thread.posts_without_stances()
+                yield from (Entry(post, source) for post in posts)
+        else:
+            yield from read_entries(source, report)
+
+
+def new_feed() -> str:
+    return f"replay-{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
