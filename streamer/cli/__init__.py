@@ -1,0 +1,1 @@
+"""The rumorwatch command. Heavy imports stay inside the commands, to keep --help quick."""

@@ -1,0 +1,156 @@
+"""The commands of cluster mode."""
+
+import logging
+import math
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamer.cli.options import (
+    CORPUS_SETTINGS,
+    KAFKA_SETTINGS,
+    MODEL_SETTINGS,
+    Output,
+    Sources,
+    Speed,
+    Stance,
+    StanceSource,
+    with_settings,
+)
+
+if TYPE_CHECKING:
+    from streamer.settings import Settings
+
+Port = Annotated[int, typer.Option(min=1, max=65535, metavar="PORT", help="On 127.0.0.1.")]
+Heartbeat = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Touched while all is well, for health checks.")
+]
+
+app = typer.Typer()
+log = logging.getLogger(__name__)
+
+
+@app.command()
+@with_settings("home")
+def services(settings: "Settings", kafka_port: Port = 9092, redis_port: Port = 6379) -> None:
+    """Run Kafka and Redis on this machine until Ctrl-C."""
+    from streamer.local.services import start_kafka, start_redis
+    from streamer.local.supervisor import Supervisor
+
+    with suppress(KeyboardInterrupt), Supervisor() as supervisor:
+        redis = start_redis(supervisor, settings.home, redis_port)
+        kafka = start_kafka(supervisor, settings.home, settings.cache_dir, kafka_port)
+        print(f"RUMORWATCH_KAFKA={kafka}\nRUMORWATCH_REDIS={redis}", flush=True)
+        log.info("Kafka and Redis are ready. Ctrl-C stops them.")
+        supervisor.watch()
+
+
+@app.command()
+@with_settings(*KAFKA_SETTINGS, "redis", *MODEL_SETTINGS, "home")
+def up(settings: "Settings", kafka_port: Port = 9092, redis_port: Port = 6379) -> None:
+    """Run an agent and a worker, and Kafka and Redis if need be."""
+    from streamer.local.stack import start_stack
+    from streamer.local.supervisor import Supervisor
+
+    with suppress(KeyboardInterrupt), Supervisor() as supervisor:
+        start_stack(supervisor, settings, kafka_port, redis_port)
+        log.info("Ready. Try `rumorwatch watch`, then `rumorwatch replay SOURCE`. Ctrl-C stops.")
+        supervisor.watch()
+
+
+@app.command()
+@with_settings(*KAFKA_SETTINGS, "redis", *MODEL_SETTINGS)
+def agent(settings: "Settings", heartbeat: Heartbeat = None) -> None:
+    """Fold posts into thread state in Redis, and publish checkpoints."""
+    import asyncio
+
+    from streamer.cluster.agent import run_agent
+
+    asyncio.run(run_agent(settings, heartbeat))
+
+
+@app.command()
+@with_settings(*KAFKA_SETTINGS, "model", "device")
+def worker(settings: "Settings", heartbeat: Heartbeat = None) -> None:
+    """Run the head on checkpoints, and publish verdicts."""
+    import asyncio
+
+    from streamer.cluster.worker import run_worker
+
+    asyncio.run(run_worker(settings, heartbeat))
+
+
+@app.command()
+@with_settings(*KAFKA_SETTINGS, *CORPUS_SETTINGS)
+def replay(
+    settings: "Settings",
+    sources: Sources,
+    speed: Speed = math.inf,
+    feed: Annotated[str | None, typer.Option(metavar="NAME", help="A new one unless set.")] = None,
+    stance: Stance = StanceSource.PREDICTED,
+) -> None:
+    """Publish posts to Kafka in time order, and print the feed's name."""
+    import asyncio
+
+    from model.messages import LIVE, MAX_ID_CHARACTERS
+    from replay.pacing import paced
+    from replay.publisher import publish
+    from replay.sources import new_feed
+    from streamer.cli.streams import spooled
+    from streamer.cluster.connect import kafka_of
+
+    if feed == LIVE:
+        raise typer.BadParameter("the live feed follows the wall clock", param_hint="--feed")
+    if feed and len(feed) > MAX_ID_CHARACTERS:
+        raise typer.BadParameter("over the limit of 256 characters", param_hint="--feed")
+    feed, kafka = feed or new_feed(), kafka_of(settings)
+    asyncio.run(kafka.create_topics())  # a missing broker is reported before a long read
+    with spooled(settings, sources, stance, feed) as spool:
+        print(feed, flush=True)
+        log.info("Publishing to %s", kafka.topic("posts"))
+        asyncio.run(publish(kafka, feed, paced(spool.by_time(), speed)))
+
+
+@app.command()
+@with_settings(*KAFKA_SETTINGS)
+def watch(
+    settings: "Settings",
+    from_start: Annotated[
+        bool, typer.Option("--from-start", help="Begin with the oldest verdict kept, not now.")
+    ] = False,
+    feed: Annotated[str | None, typer.Option(metavar="NAME", help="Only this feed.")] = None,
+    thread: Annotated[str | None, typer.Option(metavar="ID", help="Only this thread.")] = None,
+    changes: Annotated[
+        bool, typer.Option("--changes", help="Only when a leaning, label or basis changes.")
+    ] = False,
+    idle_exit: Annotated[
+        float | None, typer.Option(min=0, metavar="SECONDS", help="Stop after such a silence.")
+    ] = None,
+    output: Output = None,
+) -> None:
+    """Subscribe to the verdict topic."""
+    import asyncio
+
+    from streamer.cli.streams import changing_verdicts
+    from streamer.cluster.connect import kafka_of
+    from streamer.cluster.subscriber import subscribe
+    from streamer.output.current import Current
+
+    kafka, current = kafka_of(settings), Current()
+
+    async def follow() -> None:
+        stream = subscribe(
+            kafka,
+            lambda verdict: feed in (None, verdict.feed) and thread in (None, verdict.thread_id),
+            from_start=from_start,
+            idle_seconds=math.inf if idle_exit is None else idle_exit,
+        )
+        await anext(stream)  # connected
+        with changing_verdicts(output, kafka.topic("verdicts")) as show:
+            async for verdicts in stream:
+                show(list(filter(current.update, verdicts)) if changes else verdicts)
+
+    with suppress(KeyboardInterrupt):
+        asyncio.run(follow())

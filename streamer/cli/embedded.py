@@ -1,0 +1,144 @@
+"""The commands that need no Kafka or Redis."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamer.cli.options import (
+    CORPUS_SETTINGS,
+    MODEL_SETTINGS,
+    Format,
+    Output,
+    Sources,
+    Speed,
+    Stance,
+    StanceSource,
+    chosen,
+    with_settings,
+)
+
+if TYPE_CHECKING:
+    from streamer.settings import Settings
+
+app = typer.Typer()
+
+
+@app.command()
+@with_settings(*MODEL_SETTINGS)
+def demo(settings: "Settings", speed: Speed = 2400, output: Output = None) -> None:
+    """Watch the verdicts on a small made-up story."""
+    import replay.demo
+
+    story = Path(replay.demo.__file__).with_name("story.jsonl")
+    title = "Demo: a made-up story about a made-up town"
+    _monitor(settings, [str(story)], StanceSource.PREDICTED, speed, output, title)
+
+
+@app.command()
+@with_settings(*MODEL_SETTINGS, *CORPUS_SETTINGS)
+def monitor(
+    settings: "Settings",
+    sources: Sources,
+    speed: Speed = 3600,
+    stance: Stance = StanceSource.PREDICTED,
+    output: Output = None,
+) -> None:
+    """Replay posts in one process, and watch the verdicts change."""
+    _monitor(settings, sources, stance, speed, output, f"Replay of {' '.join(sources)}")
+
+
+def _monitor(
+    settings: "Settings",
+    sources: Sequence[str],
+    stance: StanceSource,
+    speed: float,
+    output: Format | None,
+    title: str,
+) -> None:
+    from replay.pacing import paced
+    from replay.sources import new_feed
+    from streamer.cli.streams import changing_verdicts, spooled
+    from streamer.embedded import Embedded
+
+    engine, feed = Embedded(settings), new_feed()
+    with (
+        spooled(settings, sources, stance, feed) as spool,
+        changing_verdicts(output, title) as show,
+    ):
+        for verdicts in engine.verdicts(paced(spool.by_time(), speed), feed):
+            show(verdicts)
+
+
+@app.command()
+@with_settings(*MODEL_SETTINGS, *CORPUS_SETTINGS)
+def score(
+    settings: "Settings",
+    sources: Sources,
+    at: Annotated[
+        str | None, typer.Option(metavar="AGE", help="Only this checkpoint, such as 1h or 90m.")
+    ] = None,
+    stance: Stance = StanceSource.PREDICTED,
+    output: Output = None,
+) -> None:
+    """Print every thread's verdict at every checkpoint."""
+    from model.times import parse_minutes
+    from replay.pacing import whole_threads
+    from streamer.cli.streams import spooled
+    from streamer.embedded import OFFLINE_FEED, Embedded
+    from streamer.output.views import VERDICTS
+    from streamer.output.writers import to_stdout
+
+    if at is not None:
+        try:
+            settings.checkpoints = (parse_minutes(at),)
+        except ValueError as error:
+            raise typer.BadParameter(str(error), param_hint="--at") from None
+    engine, write = Embedded(settings), to_stdout(VERDICTS, chosen(output))
+    with spooled(settings, sources, stance, OFFLINE_FEED) as spool:
+        for verdicts in engine.verdicts(whole_threads(spool.by_thread()), OFFLINE_FEED):
+            write(verdicts)
+
+
+@app.command("stance")
+@with_settings("model", "device", *CORPUS_SETTINGS)
+def stances(
+    settings: "Settings",
+    sources: Sources,
+    stance: Stance = StanceSource.PREDICTED,
+    output: Output = None,
+) -> None:
+    """Print each post's stance: support, deny, query or comment."""
+    from model.bundle import Bundle
+    from model.devices import choose_device
+    from replay.pacing import batches
+    from streamer.cli.streams import spooled
+    from streamer.output.views import STANCED_POSTS
+    from streamer.output.writers import to_stdout
+
+    reader = Bundle.open(settings.model).reader(choose_device(settings.device))
+    write = to_stdout(STANCED_POSTS, chosen(output))
+    with spooled(settings, sources, stance, None) as spool:
+        for posts in batches(spool.as_given()):
+            write([each.as_message() for each in reader.read(posts) if not each.post.deleted])
+
+
+@app.command()
+@with_settings(*CORPUS_SETTINGS)
+def convert(
+    settings: "Settings",
+    sources: Sources,
+    stance: Stance = StanceSource.PREDICTED,
+    output: Output = None,
+) -> None:
+    """Print a source as posts, each with its thread_id."""
+    from replay.pacing import batches
+    from streamer.cli.streams import spooled
+    from streamer.output.views import POSTS
+    from streamer.output.writers import to_stdout
+
+    write = to_stdout(POSTS, chosen(output))
+    with spooled(settings, sources, stance, None) as spool:
+        for posts in batches(spool.as_given()):
+            write(posts)

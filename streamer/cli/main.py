@@ -1,0 +1,65 @@
+"""The command's entry point, and the one place where an error becomes a line of text."""
+
+import logging
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from model.errors import UserError
+from streamer.cli import cluster, embedded, research
+from streamer.output.cells import printable
+
+app = typer.Typer(
+    help="Early detection of rumours in a stream of posts. Try `rumorwatch demo`.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for group in (embedded, cluster, research):
+    app.add_typer(group.app)
+
+
+@app.callback(invoke_without_command=True)
+def _start(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    if version:
+        from importlib import metadata
+
+        print(metadata.version("rumorwatch"))
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+class _Stderr(logging.Handler):
+    """Finds standard error afresh for each line, since a live display stands in for it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        level = "" if record.levelno <= logging.INFO else f"{record.levelname.lower()}: "
+        print(level + printable(self.format(record)), file=sys.stderr)
+
+
+def main() -> None:
+    logging.basicConfig(handlers=[_Stderr()], format="%(message)s")
+    for package in ("model", "replay", "streamer"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    # Leave as for Ctrl-C, so that child processes and temporary files are cleared away.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, signal.default_int_handler)
+    try:
+        sys.exit(app(prog_name="rumorwatch", standalone_mode=False))
+    except typer.TyperException as error:
+        status, message = 2, f"{error.format_message().rstrip('.')}. See --help."
+    except UserError as error:
+        status, message = 1, str(error)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        status, message = 1, f"{place}{error.strerror or error}."
+    logging.getLogger(__name__).error(message)
+    sys.exit(status)

@@ -1,0 +1,101 @@
+"""The arguments and options that several commands share."""
+
+import functools
+import inspect
+import math
+import sys
+from collections.abc import Callable
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+_SETTINGS = {
+    "kafka": ("HOST:PORT", "Kafka's brokers. [default: localhost:9092]"),
+    "redis": ("URL", "Redis's address. [default: redis://localhost:6379]"),
+    "namespace": ("NAME", "The prefix of topics and keys. [default: rumorwatch]"),
+    "partitions": ("N", "Partitions of each new topic. [default: 4]"),
+    "model": ("MODEL", "`default`, or a folder written by `train`."),
+    "device": ("DEVICE", "auto, cpu, cuda or cuda:N. [default: auto]"),
+    "checkpoints": ("LIST", "Such as 0,10m,1h. [default: 0,5m,15m,30m and each hour to 24h]"),
+    "data_dir": ("DIR", "Where the corpora are kept."),
+    "home": ("DIR", "Where state and caches are kept."),
+}
+CORPUS_SETTINGS = ("data_dir", "home")
+MODEL_SETTINGS = ("model", "device", "checkpoints")
+KAFKA_SETTINGS = ("kafka", "namespace", "partitions")
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSONL = "jsonl"
+    CSV = "csv"
+
+
+class StanceSource(StrEnum):
+    PREDICTED = "predicted"
+    GOLD = "gold"
+
+
+def chosen(output: Format | None) -> Format:
+    return output or (Format.TABLE if sys.stdout.isatty() else Format.JSONL)
+
+
+def parse_speed(text: str) -> float:
+    try:
+        speed = math.inf if text == "max" else float(text)
+    except ValueError:
+        speed = math.nan
+    if not speed > 0:
+        raise typer.BadParameter(f"{text!r} is neither a number above 0 nor `max`")
+    return speed
+
+
+Sources = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="SOURCE...",
+        help="A file or folder of posts, - for standard input, or a corpus: "
+        "rumoureval2017:test, rumoureval2019:train, pheme, pheme:ferguson.",
+    ),
+]
+Output = Annotated[
+    Format | None,
+    typer.Option("--format", help="A table on a terminal, and otherwise JSON Lines, unless set."),
+]
+Stance = Annotated[StanceSource, typer.Option(help="Whether a corpus's gold stances are used.")]
+Speed = Annotated[
+    float, typer.Option(parser=parse_speed, metavar="N|max", help="Times faster than real time.")
+]
+
+
+def with_settings(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these settings as flags, and pass them all as its first argument."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> None:
+            from streamer.settings import Settings
+
+            command(Settings.load(**{name: arguments.pop(name) for name in names}), **arguments)
+
+        own = list(inspect.signature(command).parameters.values())[1:]
+        parameters = [*own, *map(_flag, names)]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+def _flag(name: str) -> inspect.Parameter:
+    metavar, text = _SETTINGS[name]
+    option = typer.Option(
+        f"--{name.replace('_', '-')}",
+        metavar=metavar,
+        help=text,
+        envvar=f"RUMORWATCH_{name.upper()}",
+    )
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[str | None, option]
+    )

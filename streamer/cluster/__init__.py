@@ -1,0 +1,1 @@
+"""The engine on Kafka: agent, worker and subscriber."""

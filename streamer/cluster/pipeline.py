@@ -1,0 +1,129 @@
+"""What the agent does with a batch: decode, encode, store, publish, acknowledge."""
+
+import asyncio
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import redis
+from aiokafka import AIOKafkaProducer, TopicPartition
+from tenacity import RetryCallState, retry, retry_if_exception_type, wait_exponential
+
+from model import times
+from model.messages import LIVE
+from model.stance import Reader, Reading
+from replay.kafka import Kafka, Outgoing, send_all
+from streamer.cluster.continuity import Continuity
+from streamer.cluster.intake import Arrival, Intake, decode
+from streamer.engine.tracker import Batch, Tracker
+
+# After this long without a record, what is left of a partition may be only transaction markers.
+_SILENCE = 2 * times.SECOND
+
+log = logging.getLogger(__name__)
+
+
+class Membership(Protocol):
+    """The agent's place in its consumer group."""
+
+    def ends(self) -> Mapping[int, int | None]:
+        """Return our partitions of `.posts`, each with its end offset if that is known yet."""
+
+    async def acknowledge(self, offsets: Mapping[TopicPartition, int]) -> None: ...
+
+
+@dataclass
+class Encoded:
+    intakes: dict[int, Intake] = field(default_factory=dict)
+    readings: dict[int, list[Reading]] = field(default_factory=dict)
+
+
+def _log_retry(attempt: RetryCallState) -> None:
+    assert attempt.outcome is not None
+    log.warning("Redis failed (%s). Trying the batch again.", attempt.outcome.exception())
+
+
+@dataclass
+class Pipeline:
+    kafka: Kafka
+    partitions: int
+    reader: Reader
+    tracker: Tracker
+    producer: AIOKafkaProducer
+    continuity: Continuity
+    membership: Membership
+    _last_heard: dict[int, int] = field(default_factory=dict)
+
+    def encode(self, arrivals: Sequence[Arrival]) -> Encoded:
+        # 1. Decode.
+        intakes = decode(arrivals, self.kafka.topic("findings"), self.partitions)
+        # 2. Encode, all partitions at once.
+        readings = iter(self.reader.read([p for intake in intakes.values() for p in intake.posts]))
+        return Encoded(
+            intakes, {each: [next(readings) for _ in intakes[each].posts] for each in intakes}
+        )
+
+    async def settle(self, batch: Encoded) -> None:
+        """Finish a batch. Partitions with nothing in it still have their live clocks moved."""
+        # 3. Store, and publish the checkpoints that were stored with the state.
+        ends = self.membership.ends()
+        for partition in sorted(ends.keys() | batch.intakes.keys()):
+            intake = batch.intakes.get(partition, Intake())
+            readings = batch.readings.get(partition, [])
+            await self._advance(partition, intake, readings, ends.get(partition))
+
+        # 4. Publish what follows from the records alone, and so comes again if they do.
+        stances, rejected = self.kafka.topic("stances"), self.kafka.topic("rejected")
+        messages = []
+        for partition, intake in batch.intakes.items():
+            for reading in batch.readings[partition]:
+                post = reading.post if reading.post.deleted else reading.as_message()
+                messages.append(Outgoing(stances, post.thread_id, post.to_json()))
+            for bad in intake.rejections:
+                messages.append(Outgoing(rejected, None, bad.model_dump_json().encode()))
+            if intake.rejections:
+                count, first = len(intake.rejections), intake.rejections[0].reason
+                log.warning("Sent %d to %s. The first: %s", count, rejected, first)
+        await send_all(self.producer, messages)
+
+        # 5. Acknowledge.
+        await self.membership.acknowledge(
+            {
+                TopicPartition(topic, partition): max(offsets) + 1
+                for partition, intake in batch.intakes.items()
+                for topic, offsets in intake.offsets.items()
+            }
+        )
+
+    @retry(
+        retry=retry_if_exception_type((redis.ConnectionError, redis.TimeoutError)),
+        wait=wait_exponential(multiplier=0.2, max=5),
+        before_sleep=_log_retry,
+    )
+    async def _advance(
+        self, partition: int, intake: Intake, readings: list[Reading], end: int | None
+    ) -> None:
+        stored = await asyncio.to_thread(self.tracker.offsets, partition)
+        for topic, arrived in intake.offsets.items():
+            place = TopicPartition(topic, partition)
+            await self.continuity.check(place, stored.get(topic, 0), arrived)
+        offsets = {topic: max(arrived) + 1 for topic, arrived in intake.offsets.items()}
+
+        posts, now = self.kafka.topic("posts"), times.now()
+        position = max(stored.get(posts, 0), offsets.get(posts, 0))
+        if posts in offsets or end is None or position >= end:
+            self._last_heard[partition] = now
+        elif now - self._last_heard.setdefault(partition, now) > _SILENCE:
+            self._last_heard[partition] = now
+            place = TopicPartition(posts, partition)
+            if not await self.continuity.has_records(place, position, end):
+                position = offsets[posts] = end
+        live = now if end is not None and position >= end else intake.backlog_clock
+
+        batch = Batch(readings, intake.findings, intake.ticks, {LIVE: live}, offsets)
+        topic = self.kafka.topic("checkpoints")
+        due = self.tracker.advance(partition, batch)
+        while checkpoints := await asyncio.to_thread(next, due, None):
+            messages = (Outgoing(topic, each.thread_id, each.encoded) for each in checkpoints)
+            await send_all(self.producer, messages)

@@ -1,0 +1,1 @@
+"""Posts in, checkpoints and verdicts out. Synchronous, and knows no transport."""

@@ -1,0 +1,190 @@
+"""Folding posts and findings into thread state. Their order and their repeats change nothing."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+from pydantic_core import to_json
+
+from model.messages import Finding
+from model.stance import Reading
+from model.summary import pack
+from model.times import END_OF_TIME, to_micros
+from streamer.engine.ledger import FULL_WEIGHT, Grid, Ledger
+from streamer.engine.state import StoredPost, Thread, Version
+from streamer.engine.workspace import OpenThread, Workspace
+
+Arrival = tuple[OpenThread, str, StoredPost]
+
+
+class Fold:
+    def __init__(self, workspace: Workspace, grid: Grid) -> None:
+        self._workspace = workspace
+        self._ledger = Ledger(workspace, grid)
+        # A reply with no known parent is at depth 1, and the last level takes all below it.
+        self._max_lineage = grid.depth_levels - 2
+
+    def run(self, readings: Sequence[Reading], findings: Sequence[Finding]) -> None:
+        posts = [reading.post for reading in readings]
+        self._workspace.open(
+            (item.feed, item.thread_id) for kind in (posts, findings) for item in kind
+        )
+        sources: list[Arrival] = []
+        replies: list[Arrival] = []
+        for post, reading in zip(posts, readings, strict=True):
+            thread = self._workspace.threads[post.feed, post.thread_id]
+            if post.is_source and post.deleted:
+                self._end(thread, to_micros(post.created_at) if post.created_at else None)
+            else:
+                (sources if post.is_source else replies).append((thread, post.id, _stored(reading)))
+
+        self._take_sources(sources)
+        moved = self._take_replies([reply for reply in replies if not reply[0].state.deleted])
+        while moved:
+            moved = self._relink_children(moved)
+        self._ledger.close()
+        for finding in findings:
+            _take_finding(self._workspace.threads[finding.feed, finding.thread_id].state, finding)
+
+    def _end(self, thread: OpenThread, created_at: int | None) -> None:
+        """Forget all of a deleted thread but its time and its revision numbers."""
+        old = thread.state
+        if not old.deleted:
+            self._workspace.erase(thread)
+            source = StoredPost(None) if old.source else None
+            thread.state = Thread(source, old.start, deleted=True, revisions=old.revisions)
+        if thread.state.start is None:
+            thread.state.start = created_at
+
+    def _take_sources(self, arrivals: list[Arrival]) -> None:
+        starts = {}
+        for thread, _, source in arrivals:
+            assert source.version is not None
+            state = thread.state
+            if state.deleted:
+                if state.source is None:
+                    state.source, state.start = StoredPost(None), source.version.created_at
+            elif _supersedes(source, state.source):
+                state.source = source
+                state.invalidate()
+                starts[thread] = source.version.created_at
+
+        # Every reply's interval follows from the source's time: count those that came before it.
+        starts = {thread: start for thread, start in starts.items() if start != thread.state.start}
+        self._workspace.load_all(starts)
+        for thread, start in starts.items():
+            for reply_id, reply in thread.replies.items():
+                self._ledger.enter(thread, reply_id, reply, -1)
+            thread.state.start = start
+            for reply_id, reply in thread.replies.items():
+                self._ledger.enter(thread, reply_id, reply, 1)
+
+    def _take_replies(self, arrivals: list[Arrival]) -> set[tuple[OpenThread, str]]:
+        """Returns the replies whose children may now be at another depth."""
+        self._workspace.load(
+            (thread, wanted)
+            for thread, reply_id, reply in arrivals
+            for wanted in (reply_id, _parent_id(reply))
+            if wanted
+        )
+        moved = set()
+        for thread, reply_id, reply in arrivals:
+            old = thread.replies[reply_id]
+            if not _supersedes(reply, old):
+                continue
+            for version, present in ((old, False), (reply, True)):
+                if parent_id := _parent_id(version):
+                    group = _children_group(parent_id)
+                    self._workspace.set_member(thread, group, reply_id.encode(), present)
+            reply.lineage = self._lineage(thread, reply)
+            self._replace(thread, reply_id, reply)
+            if _place(old) != _place(reply):
+                moved.add((thread, reply_id))
+        return moved
+
+    def _relink_children(self, parents: set[tuple[OpenThread, str]]) -> set[tuple[OpenThread, str]]:
+        """Take a change one level down. Lineages are capped, so this ends, even in a cycle."""
+        groups = [(thread, _children_group(parent_id)) for thread, parent_id in parents]
+        children = [
+            (thread, member.decode())
+            for (thread, _), members in zip(groups, self._workspace.members(groups), strict=True)
+            for member in members
+        ]
+        self._workspace.load(children)
+        moved = set()
+        for thread, child_id in children:
+            child = thread.replies[child_id]
+            assert child is not None
+            if (lineage := self._lineage(thread, child)) != child.lineage:
+                self._replace(thread, child_id, replace(child, lineage=lineage))
+                moved.add((thread, child_id))
+        return moved
+
+    def _lineage(self, thread: OpenThread, reply: StoredPost) -> list[int]:
+        parent = thread.replies.get(_parent_id(reply))
+        if parent is None or parent.version is None or reply.version is None:
+            return []
+        lead = parent.version.created_at - reply.version.created_at
+        return [max(0, lead + delay) for delay in [0, *parent.lineage][: self._max_lineage]]
+
+    def _replace(self, thread: OpenThread, reply_id: str, reply: StoredPost) -> None:
+        self._ledger.enter(thread, reply_id, thread.replies[reply_id], -1)
+        self._ledger.enter(thread, reply_id, reply, 1)
+        self._workspace.put(thread, reply_id, reply)
+
+
+def _stored(reading: Reading) -> StoredPost:
+    post = reading.post
+    if reading.vector is None:
+        return StoredPost(None)
+    assert post.created_at is not None
+    details = b""
+    if post.is_source:
+        details = to_json(
+            {key: getattr(post, key) for key in ("author", "url", "platform", "meta")}
+        )
+    version = Version(
+        edited_at=to_micros(post.edited_at) if post.edited_at else -END_OF_TIME,
+        text=post.text,
+        created_at=to_micros(post.created_at),
+        parent_id=""
+        if post.is_source or post.parent_id == post.thread_id
+        else post.parent_id or "",
+        given_stance=post.stance or "",
+        details=details,
+    )
+    weight = 0 if reading.stance == "comment" else round(FULL_WEIGHT * max(reading.probabilities))
+    return StoredPost(version, reading.stance, weight, pack(reading.vector[None]))
+
+
+def _supersedes(new: StoredPost, old: StoredPost | None) -> bool:
+    if old is None:
+        return True
+    return old.version is not None and (new.version is None or new.version > old.version)
+
+
+def _parent_id(post: StoredPost | None) -> str:
+    return post.version.parent_id if post and post.version else ""
+
+
+def _place(post: StoredPost | None) -> tuple[int, list[int]] | None:
+    """All that a post's children depend on."""
+    return (post.version.created_at, post.lineage) if post and post.version else None
+
+
+def _children_group(parent_id: str) -> bytes:
+    return b"children:" + parent_id.encode()
+
+
+def _take_finding(state: Thread, finding: Finding) -> None:
+    """A withdrawal beats everything, and otherwise the later finding of an id wins."""
+    if state.deleted:
+        return
+    raw = finding.model_dump_json().encode()
+    if stored := state.findings.get(finding.id):
+        old = Finding.model_validate_json(stored)
+        if (old.withdrawn, old.at, stored) >= (finding.withdrawn, finding.at, raw):
+            return
+        state.invalidate(to_micros(old.at))
+    state.findings[finding.id] = raw
+    if not finding.withdrawn:
+        state.invalidate(to_micros(finding.at))

@@ -1,0 +1,74 @@
+"""The records that the engine stores, as MessagePack. Any change to them needs a new FORMAT."""
+
+from msgspec import Struct
+
+from model.messages import Stance
+from model.times import END_OF_TIME
+
+FORMAT = 1
+
+
+class Version(Struct, array_like=True, order=True, frozen=True):
+    """What a post says. Of two with one id the greater wins, whichever came first."""
+
+    edited_at: int
+    text: str
+    created_at: int
+    parent_id: str  # empty for a source, or a reply to the source
+    given_stance: str
+    details: bytes  # a source's author, address and so on, as JSON
+
+
+class StoredPost(Struct, array_like=True):
+    """A post, with all that is needed to take it out of the sums again."""
+
+    version: Version | None  # None once deleted
+    stance: Stance = "comment"
+    weight: int = 0  # how strong a reason it is, in thousandths
+    vector: bytes = b""
+    # For its parent, then that one's parent and so on: how long after this post the chain of
+    # replies was complete that far up. Nearly always zeros, whose number gives the depth.
+    lineage: list[int] = []
+
+
+class Reason(Struct, array_like=True):
+    weight: int
+    id: str
+    stance: Stance
+    text: str
+
+
+class Interval(Struct, array_like=True):
+    """What the replies between one checkpoint and the next add to a thread."""
+
+    tally: bytes
+    reasons: list[Reason]
+
+
+class Thread(Struct, array_like=True):
+    source: StoredPost | None = None
+    start: int | None = None  # the source's time
+    deleted: bool = False
+    intervals: dict[int, Interval] = {}  # by the first checkpoint that counts them
+    findings: dict[str, bytes] = {}  # by id, as JSON
+    revisions: dict[int, int] = {}  # the last one published for each as_of
+    stale_from: int = -END_OF_TIME  # verdicts from this as_of on are unpublished or out of date
+
+    def invalidate(self, as_of: int = -END_OF_TIME) -> None:
+        self.stale_from = min(self.stale_from, as_of)
+
+
+class Setup(Struct):
+    """What the sums depend on. State that was built with another setup cannot be continued."""
+
+    format: int
+    encoder: str
+    depth_levels: int
+    checkpoints: list[int]
+
+
+class PartitionHead(Struct):
+    setup: Setup
+    commits: int = 0
+    has_outbox: bool = False
+    offsets: dict[str, int] = {}  # for each topic, the next one to read

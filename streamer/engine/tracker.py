@@ -1,0 +1,117 @@
+"""One batch, one transaction: fold it in, and store the checkpoints that are due with the state."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from msgspec import msgpack
+
+from model.errors import UserError
+from model.messages import Finding
+from model.stance import Reading
+from model.summary import Checkpoint
+from streamer.engine.fold import Fold
+from streamer.engine.ledger import Grid
+from streamer.engine.schedule import Schedule
+from streamer.engine.state import FORMAT, PartitionHead, Setup
+from streamer.engine.store import ConflictError, Store
+from streamer.engine.workspace import Workspace
+
+# Bounds the memory and the size of a transaction when a clock jumps past many threads.
+_THREADS_PER_COMMIT = 500
+
+
+@dataclass
+class Batch:
+    """What has arrived on one partition."""
+
+    readings: Sequence[Reading] = ()
+    findings: Sequence[Finding] = ()
+    # By feed. A tick moves the feed's stored clock for good; a clock holds for this batch alone.
+    ticks: dict[str, int] = field(default_factory=dict)
+    clocks: dict[str, int] = field(default_factory=dict)
+    offsets: dict[str, int] = field(default_factory=dict)
+
+
+class Tracker:
+    def __init__(self, store: Store, grid: Grid, encoder: str) -> None:
+        self._store = store
+        self._grid = grid
+        self._schedule = Schedule(grid, encoder)
+        self._setup = Setup(FORMAT, encoder, grid.depth_levels, list(grid.minutes))
+        self._published: dict[int, int] = {}  # the last commit whose checkpoints are known sent
+
+    def offsets(self, partition: int) -> dict[str, int]:
+        """Return how far the stored state has read each topic."""
+        return self._decode(self._store.head(partition)).offsets
+
+    def advance(self, partition: int, batch: Batch) -> Iterator[list[Checkpoint]]:
+        """Store a batch, and yield the checkpoints that are due.
+
+        Ask for the next list only when the last is published. Until then it stays in the store's
+        outbox, and comes again from whoever next advances the partition.
+        """
+        more = True
+        while more:
+            try:
+                checkpoints, commit, clocks, more = self._step(partition, batch)
+            except ConflictError:
+                continue  # folding is idempotent, so the batch can go on top of the other's work
+            if checkpoints:
+                yield checkpoints
+            self._published[partition] = commit
+            batch = Batch(clocks=clocks)
+
+    def _step(
+        self, partition: int, batch: Batch
+    ) -> tuple[list[Checkpoint], int, dict[str, int], bool]:
+        # 1. Take over whatever a crash left unpublished.
+        stored_head = self._store.head(partition)
+        head = self._decode(stored_head)
+        checkpoints = []
+        if head.has_outbox and self._published.get(partition) != head.commits:
+            outbox = msgpack.decode(self._store.outbox(partition), type=list[bytes])
+            checkpoints = [Checkpoint.model_validate_json(raw) for raw in outbox]
+
+        # 2. Fold the batch into its threads.
+        workspace = Workspace(self._store, partition)
+        Fold(workspace, self._grid).run(batch.readings, batch.findings)
+
+        # 3. Move the clocks, and open the threads that they have reached.
+        feeds = {feed for feed, _ in workspace.threads} | batch.ticks.keys()
+        clocks = workspace.advance_clocks(feeds - batch.clocks.keys(), batch.ticks) | batch.clocks
+        more = False
+        for feed, clock in clocks.items():
+            due = self._store.due(partition, feed, clock, _THREADS_PER_COMMIT)
+            workspace.open((feed, thread_id) for thread_id in due)
+            more |= len(due) == _THREADS_PER_COMMIT
+
+        # 4. Number the checkpoints.
+        for thread in workspace.threads.values():
+            fired, upcoming = self._schedule.fire(thread, clocks[thread.feed])
+            checkpoints += fired
+            workspace.set_due(thread, upcoming)
+
+        # 5. Commit state, offsets and checkpoints together.
+        changes = workspace.changes()
+        if changes.fields or batch.offsets or head.has_outbox:
+            head.commits += 1
+            head.has_outbox = bool(checkpoints)
+            for topic, offset in batch.offsets.items():
+                head.offsets[topic] = max(offset, head.offsets.get(topic, 0))
+            changes.head = msgpack.encode(head)
+            changes.outbox = msgpack.encode([c.encoded for c in checkpoints])
+            self._store.commit(partition, stored_head, changes)
+        return checkpoints, head.commits, clocks, more
+
+    def _decode(self, stored: bytes | None) -> PartitionHead:
+        if stored is None:
+            return PartitionHead(self._setup)
+        head = msgpack.decode(stored, type=PartitionHead)
+        for name in Setup.__struct_fields__:
+            old, new = getattr(head.setup, name), getattr(self._setup, name)
+            if old != new:
+                raise UserError(
+                    f"the stored state was built with {name} {old}, and this run has {new}. "
+                    "Go back to that setting, or start afresh under another RUMORWATCH_NAMESPACE."
+                )
+        return head

@@ -1,0 +1,1 @@
+"""Training and research that run the engine."""

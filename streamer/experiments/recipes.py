@@ -1,0 +1,61 @@
+"""From a command's words to the threads and settings of a training run."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from model.bundle import MANIFEST, Bundle
+from model.errors import UserError
+from model.threads import LabelledThread, merge
+from model.training.presets import PRESETS, Preset
+from replay.datasets import Library
+from streamer.experiments.train import Recipe
+
+
+def choose_preset(
+    name: str, encoder: str | None, assignments: Sequence[str] | None
+) -> tuple[Preset, Bundle | None]:
+    """Return the settings, and the model whose encoder is kept if `encoder` names one."""
+    preset = PRESETS[name]
+    if encoder is None:
+        return preset.changed(assignments or []), None
+    if encoder != "default" and not Path(encoder, MANIFEST).exists():
+        return preset.changed([f"base={encoder}", *(assignments or [])]), None
+    reuse = Bundle.open(encoder)
+    kept = preset.model_copy(update={"encoder": reuse.manifest.encoder})
+    changed = kept.changed(assignments or [])
+    if (changed.encoder, changed.student) != (kept.encoder, kept.student):
+        raise UserError(f"--encoder {encoder} is kept as it is, so --set cannot change it.")
+    return changed, reuse
+
+
+def read(library: Library, sources: Sequence[str]) -> list[LabelledThread]:
+    return merge(thread for source in sources for thread in library.threads(source))
+
+
+def gather(
+    library: Library,
+    sources: Sequence[str],
+    dev_sources: Sequence[str] | None,
+    excluded: Sequence[str],
+    preset: Preset,
+    reuse: Bundle | None,
+) -> Recipe:
+    """The paper chooses its epoch on dev, so for it a train split brings its own dev split."""
+    if dev_sources is None and preset.name == "paper":
+        paired = [s.removesuffix(":train") + ":dev" for s in sources if s.endswith(":train")]
+        dev_sources = [source for source in paired if source not in sources]
+    unseen = {thread.id for thread in read(library, excluded)}
+    dev = [thread for thread in read(library, dev_sources or []) if thread.id not in unseen]
+    unseen |= {thread.id for thread in dev}
+    threads = [thread for thread in read(library, sources) if thread.id not in unseen]
+    return Recipe(threads, dev, preset, reuse)
+
+
+def train_splits(sources: Sequence[str]) -> list[str]:
+    """Return the train splits that go with these dev or test splits."""
+    if not all(source.endswith((":dev", ":test")) for source in sources):
+        raise UserError(
+            "--preset, --encoder and --set train a model first, which needs a dev or test split. "
+            "For other threads, run `rumorwatch train` and pass its folder as --model."
+        )
+    return list(dict.fromkeys(source.partition(":")[0] + ":train" for source in sources))

@@ -1,0 +1,1 @@
+"""Kafka, Redis and our own processes, run on this machine."""

@@ -1,0 +1,100 @@
+"""How each kind of result looks as JSON, as a row of CSV, and as a row of a table."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from pydantic_core import to_json
+
+from model.messages import Post, StancedPost, Verdict
+from model.times import format_minutes
+
+Item = TypeVar("Item")
+Row = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class View(Generic[Item]):
+    json: Callable[[Item], bytes]
+    csv: Callable[[Item], Row]
+    table: Callable[[Item], Row]
+
+
+def when(verdict: Verdict) -> str:
+    if verdict.checkpoint_minutes is not None:
+        return format_minutes(verdict.checkpoint_minutes)
+    return "end" if verdict.deleted else "news"
+
+
+def _verdict_csv(verdict: Verdict) -> Row:
+    nested = {"schema_version", "probabilities", "stances", "source", "reasons"}
+    return {
+        **verdict.model_dump(exclude=nested),
+        **{f"p_{veracity}": p for veracity, p in verdict.probabilities.items()},
+        **{str(stance): count for stance, count in verdict.stances.items()},
+        "source_text": verdict.source.text,
+        "source_url": verdict.source.url,
+    }
+
+
+def _verdict_table(verdict: Verdict) -> Row:
+    return {
+        "thread": verdict.thread_id,
+        "at": when(verdict),
+        "replies": verdict.replies,
+        "leaning": verdict.leaning,
+        "p": verdict.probabilities[verdict.leaning],
+        "label": verdict.label,
+        "priority": verdict.priority,
+        "text": "(deleted)" if verdict.deleted else verdict.source.text,
+    }
+
+
+def _post_csv(post: Post) -> Row:
+    return post.model_dump() | {"meta": to_json(post.meta).decode() if post.meta else None}
+
+
+def _post_table(post: Post) -> Row:
+    shown = post.model_dump(include={"id", "thread_id", "created_at"})
+    return shown | {"text": "(deleted)" if post.deleted else post.text}
+
+
+def _stance_csv(post: StancedPost) -> Row:
+    probabilities = {f"p_{stance}": p for stance, p in post.probabilities.items()}
+    return {"id": post.id, "thread_id": post.thread_id, "stance": post.stance, **probabilities}
+
+
+def _stance_table(post: StancedPost) -> Row:
+    probability = post.probabilities[post.stance]
+    return {"id": post.id, "stance": post.stance, "p": probability, "text": post.text}
+
+
+def _scores_table(row: Row) -> Row:
+    minutes = row["checkpoint_minutes"]
+    return {
+        "task": row["task"],
+        "at": None if minutes is None else format_minutes(minutes),
+        "n": row["examples"],
+        "macro-F1 (95%)": "{macro_f1:.3f} ({macro_f1_low:.2f}-{macro_f1_high:.2f})".format(**row),
+        "majority F1": row["majority_macro_f1"],
+        "accuracy": row["accuracy"],
+        "Brier": row["brier"],
+        "triage AUC": row["triage_auc"],
+        "stance": row["stance"],
+        "events seen": row["events_seen"],
+    }
+
+
+def _rounded(row: Row) -> bytes:
+    return to_json({k: round(v, 4) if isinstance(v, float) else v for k, v in row.items()})
+
+
+VERDICTS: View[Verdict] = View(to_json, _verdict_csv, _verdict_table)
+POSTS: View[Post] = View(Post.to_json, _post_csv, _post_table)
+STANCED_POSTS: View[StancedPost] = View(
+    lambda post: to_json(post, include={"id", "thread_id", "stance", "probabilities"}),
+    _stance_csv,
+    _stance_table,
+)
+ROWS: View[Row] = View(_rounded, dict, dict)
+SCORES: View[Row] = View(_rounded, dict, _scores_table)

@@ -1,0 +1,102 @@
+"""Settings, from flags or RUMORWATCH_* variables."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
+
+from platformdirs import user_data_path
+from pydantic import Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from model.errors import UserError, explain
+from model.times import parse_minutes
+from replay.datasets import Library
+
+KAFKA_PORT = 9092
+REDIS_PORT = 6379
+DEFAULT_CHECKPOINTS = (0, 5, 15, 30, *range(60, 24 * 60 + 1, 60))
+
+_PREFIX = "RUMORWATCH_"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True)
+
+    kafka: str | None = None
+    redis: str | None = None
+    namespace: str = "rumorwatch"
+    partitions: int = Field(4, ge=1, le=1024)
+    model: str = "default"
+    device: str = "auto"
+    checkpoints: Annotated[tuple[int, ...], NoDecode] = Field(DEFAULT_CHECKPOINTS, max_length=500)
+    home: Path = Field(default_factory=lambda: user_data_path("rumorwatch"))
+    data_dir: Path | None = None
+
+    @classmethod
+    def load(cls, **flags: Any) -> Self:
+        try:
+            return cls(**{name: value for name, value in flags.items() if value is not None})
+        except ValidationError as error:
+            raise UserError(f"bad setting: {explain(error)}.") from None
+
+    @field_validator("kafka")
+    @classmethod
+    def _brokers(cls, value: str | None) -> str | None:
+        if value is None:
+            return None
+        brokers = [urlsplit("//" + part.strip().rpartition("://")[2]) for part in value.split(",")]
+        if not all(broker.hostname for broker in brokers):
+            raise ValueError("give host:port, or several with commas")
+        return ",".join(b.netloc if b.port else f"{b.netloc}:{KAFKA_PORT}" for b in brokers)
+
+    @field_validator("redis")
+    @classmethod
+    def _redis_url(cls, value: str | None) -> str | None:
+        if value is None:
+            return None
+        url = value if "://" in value else f"redis://{value}"
+        if not re.fullmatch(r"rediss?://(.*@)?([\w.-]+|\[[\w:]+\])(:\d{1,5})?([/?].*)?", url):
+            raise ValueError("give host:port, or redis://[:password@]host:port[/db]")
+        return url
+
+    @field_validator("namespace")
+    @classmethod
+    def _fits_a_topic_name(cls, value: str) -> str:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}", value):
+            raise ValueError("use up to 128 letters, digits, dots, dashes and underscores")
+        return value
+
+    @field_validator("checkpoints", mode="before")
+    @classmethod
+    def _minutes(cls, value: object) -> object:
+        if isinstance(value, str):
+            return sorted({parse_minutes(part) for part in value.split(",")})
+        return value
+
+    @field_validator("home", "data_dir")
+    @classmethod
+    def _absolute(cls, value: Path | None) -> Path | None:
+        return value and value.expanduser().absolute()
+
+    @property
+    def kafka_address(self) -> str:
+        return self.kafka or f"localhost:{KAFKA_PORT}"
+
+    @property
+    def redis_url(self) -> str:
+        return self.redis or f"redis://localhost:{REDIS_PORT}"
+
+    @property
+    def cache_dir(self) -> Path:
+        return self.home / "cache"
+
+    @property
+    def library(self) -> Library:
+        return Library(self.data_dir or self.home / "data", self.cache_dir)
+
+    def as_environment(self) -> dict[str, str]:
+        """Return the variables that give a child process these settings."""
+        values = self.model_dump(exclude_none=True)
+        values["checkpoints"] = ",".join(map(str, self.checkpoints))
+        return {_PREFIX + name.upper(): str(value) for name, value in values.items()}

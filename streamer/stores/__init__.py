@@ -1,0 +1,1 @@
+"""Where the engine keeps its state: SQLite or Redis."""

@@ -1,0 +1,43 @@
+import os
+import secrets
+from pathlib import Path
+
+import pytest
+
+from replay.corpora import CORPORA
+from streamer.local.services import free_port, start_redis
+from streamer.local.supervisor import Supervisor
+from tests.helpers import require, unavailable
+
+
+@pytest.fixture(scope="session", autouse=True)
+def home(tmp_path_factory):
+    """Keep the tests away from the user's own settings, servers and state."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("RUMORWATCH_") and name != "RUMORWATCH_DATA_DIR":
+                patch.delenv(name)
+        folder = tmp_path_factory.mktemp("home")
+        patch.setenv("RUMORWATCH_HOME", str(folder))
+        patch.setenv("RUMORWATCH_DEVICE", "cpu")
+        yield folder
+
+
+@pytest.fixture(autouse=True)
+def _corpora(request):
+    if request.node.get_closest_marker("corpora"):
+        folder = Path(os.environ.get("RUMORWATCH_DATA_DIR", "nowhere"))
+        if not all((folder / c.name / name).exists() for c in CORPORA.values() for name in c.files):
+            unavailable("RUMORWATCH_DATA_DIR does not hold the corpora")
+
+
+@pytest.fixture(scope="session")
+def redis_url(home):
+    require("redis-server")
+    with Supervisor() as supervisor:
+        yield start_redis(supervisor, home, free_port())
+
+
+@pytest.fixture
+def namespace():
+    return f"test-{secrets.token_hex(4)}"

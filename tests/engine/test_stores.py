@@ -1,0 +1,94 @@
+"""One contract, for both stores."""
+
+import pytest
+import redis
+
+from model import times
+from model.errors import UserError
+from streamer.engine.store import KEEP, Changes, ConflictError, Field, Group
+from streamer.local.services import free_port
+from streamer.stores.redis import RedisStore
+from streamer.stores.sqlite import SqliteStore
+
+A, B = Field(b"t", b"a"), Field(b"u", b"\x00\xff")
+
+
+def test_empty_store_has_nothing(store):
+    assert (store.head(0), store.outbox(0), store.get(0, [A])) == (None, b"", [None])
+    assert (store.get_all(0, [b"t"]), store.due(0, "f", 9, 9)) == ([{}], [])
+
+
+def test_commit_is_read_back_in_the_order_asked_and_only_in_its_partition(store):
+    store.commit(0, None, Changes(b"1", b"out", fields={A: b"x", B: b"y"}))
+    assert (store.head(0), store.outbox(0)) == (b"1", b"out")
+    assert store.get(0, [A, B, Field(b"t", b"none"), A]) == [b"x", b"y", None, b"x"]
+    assert store.get_all(0, [b"u", b"t"]) == [{B.name: b"y"}, {b"a": b"x"}]
+    assert (store.head(1), store.get(1, [A])) == (None, [None])
+
+
+@pytest.mark.parametrize("stale", [None, b"0"])
+def test_commit_on_a_stale_head_changes_nothing(store, stale):
+    store.commit(0, None, Changes(b"1", fields={A: b"x"}))
+    with pytest.raises(ConflictError):
+        store.commit(0, stale, Changes(b"2", fields={A: b"lost"}))
+    assert (store.head(0), store.get(0, [A])) == (b"1", [b"x"])
+
+
+def test_members_are_sorted_limited_and_apart_from_a_group_with_a_longer_name(store):
+    short, long = Group(b"t", b"g"), Group(b"t", b"g1")
+    members = {short: {b"c": True, b"a": True, b"b": True}, long: {b"z": True}}
+    store.commit(0, None, Changes(b"1", fields={A: b""}, members=members))
+    store.commit(0, b"1", Changes(b"2", fields={A: b""}, members={short: {b"a": False}}))
+    asked = [(short, None), (short, 1), (long, 5)]
+    assert store.members(0, asked) == [[b"b", b"c"], [b"b"], [b"z"]]
+
+
+def test_due_threads_come_earliest_first_and_to_the_microsecond(store):
+    now = times.now()
+    due = {("f", "late"): now + 1, ("f", "b"): now, ("f", "é"): now - 1, ("g", "other"): 0}
+    store.commit(0, None, Changes(b"1", due=due))
+    assert (store.due(0, "f", now, 9), store.due(0, "f", now, 1)) == (["é", "b"], ["é"])
+    store.commit(0, b"1", Changes(b"2", due={("f", "é"): None, ("f", "b"): now + 2}))
+    assert store.due(0, "f", now + 1, 9) == ["late"]
+
+
+def test_erased_thread_keeps_only_what_the_same_commit_writes(store):
+    group, kept = Group(b"t", b"g"), Field(b"t", b"new")
+    store.commit(0, None, Changes(b"1", fields={A: b"x", B: b"y"}, members={group: {b"m": True}}))
+    store.commit(0, b"1", Changes(b"2", erased={b"t"}, fields={kept: b"z"}))
+    assert store.get(0, [A, B, kept]) == [None, b"y", b"z"]
+    assert store.members(0, [(group, None)]) == [[]]
+
+
+def test_thread_expires_when_it_has_not_changed_for_long_enough(store, monkeypatch):
+    group, long_ago = Group(b"t", b"g"), times.now() - KEEP - 5 * times.SECOND
+    with monkeypatch.context() as patch:
+        patch.setattr(times, "now", lambda: long_ago)
+        store.commit(0, None, Changes(b"1", fields={A: b"x"}, members={group: {b"m": True}}))
+    store.commit(0, b"1", Changes(b"2", fields={B: b"y"}))
+    assert store.get(0, [A, B]) == [None, b"y"]
+    assert store.members(0, [(group, None)]) == [[]]
+
+
+def test_sqlite_state_outlives_its_connection(tmp_path):
+    first = SqliteStore(tmp_path / "state")
+    first.commit(0, None, Changes(b"1", fields={A: b"x"}))
+    first.close()
+    assert SqliteStore(tmp_path / "state").get(0, [A]) == [b"x"]
+
+
+@pytest.mark.redis
+def test_dropping_a_namespace_spares_one_with_a_longer_name(redis_url, namespace):
+    ours, other = RedisStore(redis_url, namespace), RedisStore(redis_url, namespace + "2")
+    for each in (ours, other):
+        each.commit(0, None, Changes(b"1", fields={A: b"x"}))
+    ours.drop_namespace()
+    assert redis.Redis.from_url(redis_url).keys(f"{{{namespace}:*") == []
+    assert other.get(0, [A]) == [b"x"]
+
+
+def test_missing_redis_is_named_without_its_password():
+    port = free_port()
+    with pytest.raises(UserError, match=f"no Redis at 127.0.0.1:{port}\\. Start one") as caught:
+        RedisStore(f"redis://:hunter2@127.0.0.1:{port}", "n")
+    assert "hunter2" not in str(caught.value)

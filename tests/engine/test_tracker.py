@@ -1,0 +1,215 @@
+from collections import Counter
+
+import pytest
+
+from model.errors import UserError
+from model.messages import Finding
+from streamer.engine.ledger import Grid
+from streamer.engine.tracker import Batch, Tracker
+from streamer.stores.sqlite import SqliteStore
+from tests.engine.rig import LEVELS, MINUTES, READER, WIDTH, Rig, depths, micros, reference
+from tests.helpers import at, deletion, post
+
+
+def numbers(verdicts):
+    return [(verdict["minutes"], verdict["revision"]) for verdict in verdicts]
+
+
+def test_checkpoints_fire_without_traffic(store):
+    rig = Rig(store)
+    assert numbers(rig.send([post("s")], until=0)) == [(0, 0)]
+    assert rig.send(until=4.999) == []
+    assert numbers(rig.send(until=15)) == [(5, 0), (15, 0)]
+    assert numbers(rig.send(until="end")) == [(60, 0)]
+    assert rig.send(until="end") == []
+
+
+def test_a_post_dated_2099_fires_nothing():
+    rig = Rig()
+    rig.send([post("s")], until=0)
+    assert rig.send([post("t", 84 * 365 * 1440, thread="t"), post("r", 84 * 365 * 1440)]) == []
+
+
+def test_late_replies_revise_once_and_only_the_checkpoints_that_count_them():
+    rig = Rig()
+    rig.send([post("s")], until=20)
+    assert numbers(rig.send([post("a", 3), post("b", 4)])) == [(5, 1), (15, 1)]
+    assert numbers(rig.send(until=60)) == [(60, 0)]
+
+
+def test_repeats_and_replies_after_the_last_checkpoint_revise_nothing():
+    rig = Rig()
+    rig.send([post("s"), post("a", 3)], until="end")
+    assert rig.send([post("s"), post("a", 3), post("late", 61)]) == []
+
+
+def test_reply_before_its_source_counts_once_the_source_arrives():
+    rig = Rig()
+    assert rig.send([post("a", -10, "s")], until="end") == []
+    assert [depths(verdict) for verdict in rig.send([post("s")])] == [[0, 1, 0, 0, 0]] * 4
+
+
+def test_reply_is_at_depth_one_until_its_parent_comes_and_again_once_that_is_deleted():
+    rig = Rig()
+    assert depths(rig.send([post("s"), post("b", 2, "a")], until="end")[-1]) == [0, 1, 0, 0, 0]
+    assert depths(rig.send([post("a", 1, "s")])[-1]) == [0, 1, 1, 0, 0]
+    assert depths(rig.send([deletion("a")])[-1]) == [0, 1, 0, 0, 0]
+
+
+def test_parent_dated_after_its_child_deepens_only_later_checkpoints():
+    verdicts = Rig().send([post("s"), post("a", 10, "s"), post("b", 2, "a")], until="end")
+    assert [depths(each) for each in verdicts[1:3]] == [[0, 1, 0, 0, 0], [0, 1, 1, 0, 0]]
+
+
+def test_source_edited_to_another_time_moves_its_checkpoints():
+    rig = Rig()
+    posts = [post("s"), post("a", 3), post("b", 12), post("s", 2, text="new", edited_at=at(9))]
+    for each in posts:
+        rig.send([each], until="end")
+    assert reference(posts).items() <= rig.last().items()
+
+
+@pytest.mark.parametrize("order", ["sad", "sda", "dsa", "das", "asd", "ads"])
+def test_deleted_source_ends_its_thread_with_one_verdict_that_is_current(store, order):
+    messages = {"s": post("s"), "a": post("a", 3), "d": deletion("s", created_at=at(4))}
+    rig = Rig(store)
+    for letter in order + order:
+        rig.send([messages[letter]], until=10)
+    rig.send(until="end")
+    endings = [verdict for verdict in rig.published if verdict["content"] is None]
+    assert endings == [max(rig.published, key=lambda v: (v["as_of"], v["revision"]))]
+    assert endings[0]["as_of"] == at(60)
+    assert b"text of" not in b"".join(store.get_all(0, [b"4:live:s"])[0].values())
+
+
+def test_feeds_have_their_own_clocks_and_state(store):
+    rig = Rig(store)
+    rig.send([post("s", feed="one"), post("a", 1, feed="one")], until="end", feed="one")
+    assert rig.send([post("s", feed="two")]) == []
+    assert [depths(each) for each in rig.send(until=5, feed="two")] == [[0] * LEVELS] * 2
+
+
+def test_checkpoints_stored_before_a_crash_are_published_after_it(store):
+    rig = Rig(store)
+    next(rig.tracker.advance(0, rig.batch([post("s")], until=5)))
+    rig.restart()
+    assert numbers(rig.send()) == [(0, 0), (5, 0)]
+    assert rig.send() == []
+    rig.restart()
+    assert rig.send() == []
+
+
+def test_batch_that_loses_a_race_is_folded_on_top_of_the_winner(store, monkeypatch):
+    slow, quick = Rig(store), Rig(store)
+    commit = store.commit
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(store, "commit", commit)
+        quick.send([post("s"), post("a", 1)], until="end")
+        commit(*arguments)
+
+    monkeypatch.setattr(store, "commit", overtaken)
+    slow.send([post("s"), post("b", 2)], until="end")
+    assert slow.last() == reference([post("s"), post("a", 1), post("b", 2)])
+
+
+def test_clock_that_jumps_past_many_threads_fires_them_all():
+    rig = Rig()
+    rig.send([post(f"t{n}", thread=f"t{n}") for n in range(1200)])
+    assert len(rig.send(until="end")) == 1200 * len(MINUTES)
+
+
+@pytest.mark.parametrize(
+    ("minutes", "encoder", "named"), [((0, 7), "x", "checkpoints"), (MINUTES, "y", "encoder x")]
+)
+def test_state_from_another_setup_is_refused(minutes, encoder, named):
+    rig = Rig()
+    rig.send([post("s")])
+    with pytest.raises(UserError, match=named):
+        Tracker(rig.store, Grid(minutes, LEVELS, WIDTH), encoder).offsets(0)
+
+
+def finding(minutes, **fields):
+    return Finding(
+        id="f", thread_id="s", basis="authority", label="false", at=at(minutes), text="No", **fields
+    )
+
+
+def test_finding_causes_a_verdict_at_once_and_stays_for_later_checkpoints():
+    rig = Rig()
+    rig.send([post("s")], until=20)
+    verdicts = rig.send(findings=[finding(10)]) + rig.send(until="end")
+    assert numbers(verdicts) == [(None, 0), (15, 1), (60, 0)]
+    assert verdicts[0]["as_of"] == at(10)
+    assert all(verdict["findings"] == ["f"] for verdict in verdicts)
+
+
+def test_finding_from_before_the_source_is_in_the_first_verdict():
+    rig = Rig()
+    rig.send(findings=[finding(-30)])
+    (first,) = rig.send([post("s")], until=0)
+    assert (first["minutes"], first["findings"]) == (0, ["f"])
+
+
+def test_withdrawn_finding_leaves_every_verdict_and_cannot_come_back():
+    rig = Rig()
+    rig.send([post("s")], until="end", findings=[finding(10)])
+    revised = rig.send(findings=[finding(10, withdrawn=True)])
+    assert numbers(revised) == [(None, 1), (15, 1), (60, 1)]
+    assert not any(verdict["findings"] for verdict in revised)
+    assert rig.send(findings=[finding(10)]) == []
+
+
+class CountingStore(SqliteStore):
+    def __init__(self):
+        super().__init__()
+        self.counts = Counter()
+
+    def get(self, partition, fields):
+        self.counts.update(calls=1, items=len(fields))
+        return super().get(partition, fields)
+
+    def get_all(self, partition, threads):
+        found = super().get_all(partition, threads)
+        self.counts.update(calls=1, items=sum(map(len, found)))
+        return found
+
+    def members(self, partition, groups):
+        found = super().members(partition, groups)
+        self.counts.update(calls=1, items=sum(map(len, found)))
+        return found
+
+    def commit(self, partition, expected_head, changes):
+        self.counts.update(calls=1, items=len(changes.fields))
+        super().commit(partition, expected_head, changes)
+
+
+def cost(earlier, batch):
+    rig = Rig(CountingStore())
+    rig.send(earlier, until="end")
+    rig.store.counts.clear()
+    assert rig.send(batch)
+    return rig.store.counts
+
+
+@pytest.mark.parametrize("parent", [lambda n: "s", lambda n: "r1", lambda n: f"r{n - 1}"])
+def test_work_for_a_post_does_not_grow_with_its_thread(parent):
+    def thread(size):
+        return [post("s"), *(post(f"r{n}", 1, parent(n), stance="deny") for n in range(2, size))]
+
+    new = [post("new", 1, "r2", stance="deny"), deletion("r5")]
+    small, large = cost(thread(50), new), cost(thread(2000), new)
+    assert large["calls"] == small["calls"]
+    assert large["items"] <= small["items"] + 3  # the best reasons may be other replies
+
+
+def test_round_trips_do_not_grow_with_the_batch():
+    sources = [post(f"t{n}", thread=f"t{n}") for n in range(300)]
+    replies = [post("r", 1, "unknown", f"t{n}", stance="deny") for n in range(300)]
+    assert cost(sources, replies)["calls"] == cost(sources, replies[:1])["calls"]
+
+
+def test_clock_of_one_batch_is_not_kept():
+    rig = Rig()
+    list(rig.tracker.advance(0, Batch(READER.read([post("s")]), clocks={"live": micros(60)})))
+    assert rig.send([post("t", thread="t")]) == []
