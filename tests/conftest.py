@@ -41,3 +41,19 @@ def redis_url(home):
 @pytest.fixture
 def namespace():
     return f"test-{secrets.token_hex(4)}"
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    """A folder with an untrained BERT of two small layers, and the shipped vocabulary."""
+    import torch
+    from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
+
+    from model.bundle import SHIPPED, TOKENIZER
+
+    folder = tmp_path_factory.mktemp("tiny-bert")
+    torch.manual_seed(0)
+    sizes = {"num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+    BertModel(BertConfig(hidden_size=32, **sizes)).save_pretrained(folder)
+    PreTrainedTokenizerFast(tokenizer_file=str(SHIPPED / TOKENIZER)).save_pretrained(folder)
+    return folder

@@ -1,0 +1,65 @@
+"""The paper's equations, against values worked out apart from the code."""
+
+import math
+
+import pytest
+import torch
+
+from model.head import (
+    CovariateAttention,
+    class_weights,
+    focal_loss,
+    mean_by_stance,
+    stance_distribution,
+    thread_vector,
+)
+from model.specs import HeadSpec
+
+COUNTS = torch.tensor([[2.0, 0, 1, 1]])
+
+
+def test_thread_vector_is_the_source_and_four_means_each_with_its_stance():
+    sums = torch.tensor([[[9.0], [6], [0], [5], [-1]]])
+    vector = thread_vector(sums, torch.tensor([[0.0, 0, 1, 0]]), COUNTS)
+    assert vector.view(5, 5).tolist() == [
+        [9, 0, 0, 1, 0],
+        [3, 1, 0, 0, 0],
+        [0, 0, 0, 0, 0],
+        [5, 0, 0, 1, 0],
+        [-1, 0, 0, 0, 1],
+    ]
+
+
+def test_stance_distribution_sums_to_one_or_is_zero_without_replies():
+    assert stance_distribution(COUNTS).tolist() == [[0.5, 0, 0.25, 0.25]]
+    assert stance_distribution(torch.zeros(1, 4)).tolist() == [[0, 0, 0, 0]]
+
+
+def test_mean_depth_vector_is_each_stances_own_histogram():
+    depths = torch.tensor([[[0.0, 1, 1], [0, 0, 0], [0, 1, 0], [0, 0, 1]]])
+    assert mean_by_stance(depths, COUNTS)[0, :2].tolist() == [[0, 0.5, 0.5], [0, 0, 0]]
+
+
+def test_attention_matches_torchs_own_head_by_head():
+    torch.manual_seed(0)
+    layer = CovariateAttention(HeadSpec(hidden=8, attention_heads=2, depth_levels=3, dropout=0))
+    rows = torch.randn(5, 4, 4)
+    heads = [
+        torch.nn.functional.scaled_dot_product_attention(
+            *(rows @ each.weight[part].T for each in (layer.query, layer.key, layer.value))
+        )
+        for part in (slice(0, 4), slice(4, 8))
+    ]
+    assert torch.allclose(layer(rows), layer.merge(torch.stack(heads, 1).flatten(1)), atol=1e-5)
+
+
+def test_class_weight_is_n_over_the_class_count_and_zero_if_absent():
+    assert class_weights(torch.tensor([0, 0, 0, 2])).tolist() == pytest.approx([4 / 3, 0, 4])
+
+
+@pytest.mark.parametrize("gamma", [0, 2])
+def test_focal_loss(gamma):
+    logits = torch.tensor([[0.5, 0.25, 0.25], [0.1, 0.1, 0.8]]).log()
+    loss = focal_loss(logits, torch.tensor([0, 2]), torch.tensor([2.0, 1, 3]), gamma)
+    expected = (-2 * 0.5**gamma * math.log(0.5) - 3 * 0.2**gamma * math.log(0.8)) / 2
+    assert loss.item() == pytest.approx(expected)
