@@ -14,6 +14,7 @@ from model.messages import MAX_MESSAGE_BYTES, Post, check_size, validate
 from replay.report import Report
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json")
+_IDS = ("id", "thread_id", "parent_id")
 # Stands in for a missing thread_id until the parents have been followed.
 _PENDING = "\0"
 
@@ -81,6 +82,8 @@ def _lines(text: io.TextIOWrapper) -> Iterator[str]:
 
 def _entry(line: str, place: str, report: Report) -> Entry:
     record = _record(line)
+    # A stray space would part a reply from its thread, and nobody would see why.
+    record |= {key: record[key].strip() for key in _IDS if isinstance(record.get(key), str)}
     has_thread = record.get("thread_id") not in (None, "")
     post = validate(Post, record if has_thread else record | {"thread_id": _PENDING})
     report.unknown_fields |= record.keys() - Post.model_fields.keys()
@@ -92,6 +95,8 @@ def _record(line: str) -> dict[str, Any]:
         raw = line.encode()
     except UnicodeEncodeError:
         raise BadMessageError("not UTF-8. Save the file as UTF-8.") from None
+    if line.startswith("["):
+        raise BadMessageError("a JSON array. Write one post a line, as `jq -c '.[]'` does.")
     check_size(raw)
     try:
         record = from_json(raw)

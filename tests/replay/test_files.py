@@ -38,6 +38,7 @@ def read(tmp_path):
         CLEAN.replace("\n", "\n \n\n"),
         CLEAN.replace("\n", "\n\ufeff"),
         CLEAN.rstrip(),
+        CLEAN.replace('"parent_id": "s"', '"parent_id": " s "'),
     ],
 )
 def test_file_as_people_save_it_reads_as_a_clean_one(read, saved):
@@ -51,6 +52,7 @@ def test_file_as_people_save_it_reads_as_a_clean_one(read, saved):
     [
         (b'{"id": "x", ', "not JSON"),
         (b"7", "not a JSON object"),
+        (b"[", "a JSON array"),
         ('{"text": "café"}'.encode("cp1252"), "not UTF-8"),
         (b'{"id": "x", "created_at": 0}', "text: Field required"),
         (b"x" * 2_000_000, "over the limit of 512 KiB"),
