@@ -1,5 +1,6 @@
 """The messages that users write and read. The JSON Schemas in the docs are generated from here."""
 
+import re
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
@@ -12,9 +13,9 @@ from pydantic import (
     JsonValue,
     StringConstraints,
     ValidationError,
-    field_validator,
     model_validator,
 )
+from pydantic_core import from_json
 
 from model.errors import BadMessageError, explain
 
@@ -31,8 +32,12 @@ MAX_TEXT_BYTES = 64 * 1024
 MAX_MESSAGE_BYTES = 512 * 1024
 MAX_ID_CHARACTERS = 256
 MAX_META_NESTING = 32
-# Leaves room on both sides for any offset from UTC and any checkpoint.
-YEARS = range(1000, 9000)
+
+# These leave room on both sides for any offset from UTC and any checkpoint.
+_EARLIEST, _LATEST = datetime(1000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
+_EPOCH_DIGITS = (9, 10, 13)
+# An escaped backslash, a whole surrogate pair, or (in the group) half of one.
+_SURROGATES = re.compile(rb"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
 
 
 def _whole_number_as_text(value: object) -> object:
@@ -41,9 +46,22 @@ def _whole_number_as_text(value: object) -> object:
 
 
 def _in_utc(moment: datetime) -> datetime:
-    if moment.year not in YEARS:
-        raise ValueError(f"the year must be from {YEARS[0]} to {YEARS[-1]}")
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    aware = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    if not _EARLIEST <= aware < _LATEST:
+        raise ValueError(f"the year must be from {_EARLIEST.year} to {_LATEST.year - 1}")
+    return aware.astimezone(UTC)
+
+
+def _not_a_doubtful_number(value: object) -> object:
+    # 20150107 would pass for a time in 1970.
+    if isinstance(value, str | int | float):
+        digits = str(value).partition(".")[0]
+        if digits.isdigit() and len(digits) not in _EPOCH_DIGITS:
+            raise ValueError(
+                f"{digits[:20]} is not a time in epoch seconds or milliseconds. "
+                "Write it as 2015-01-07T11:12:00Z"
+            )
+    return value
 
 
 def _nesting(value: JsonValue) -> int:
@@ -57,7 +75,7 @@ Id = Annotated[
     StringConstraints(min_length=1, max_length=MAX_ID_CHARACTERS),
     BeforeValidator(_whole_number_as_text),
 ]
-Time = Annotated[datetime, AfterValidator(_in_utc)]
+Time = Annotated[datetime, BeforeValidator(_not_a_doubtful_number), AfterValidator(_in_utc)]
 
 
 class Post(BaseModel):
@@ -77,10 +95,12 @@ class Post(BaseModel):
     meta: dict[str, JsonValue] | None = Field(None, description="Echoed in a verdict's source.")
     stance: Stance | None = Field(None, description="Replaces the predicted stance.")
 
-    @field_validator("parent_id", "edited_at", "stance", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _blank_is_absent(cls, value: object) -> object:
-        return None if value == "" else value
+    def _blank_is_absent(cls, data: object) -> object:
+        if not isinstance(data, dict):
+            return data
+        return {k: v for k, v in data.items() if v is not None and (v != "" or k == "text")}
 
     @model_validator(mode="after")
     def _is_usable(self) -> Self:
@@ -213,9 +233,24 @@ class Rejection(BaseModel):
 Message = TypeVar("Message", bound=BaseModel)
 
 
-def check_size(raw: bytes | str) -> None:
+def check_size(raw: bytes) -> None:
     if len(raw) > MAX_MESSAGE_BYTES:
         raise BadMessageError("over the limit of 512 KiB for a message")
+
+
+def parse_object(raw: bytes) -> dict[str, Any]:
+    """Return the JSON object in a line or a record. Raises `BadMessageError`."""
+    check_size(raw)
+    # Text that was cut in the middle of an emoji is still a post.
+    whole = _SURROGATES.sub(lambda found: rb"\ufffd" if found[1] else found[0], raw)
+    try:
+        record = from_json(whole)
+    except ValueError as error:
+        cause = str(error).replace("line 1 ", "")
+        raise BadMessageError(f"not JSON in UTF-8 ({cause})") from None
+    if not isinstance(record, dict):
+        raise BadMessageError("not a JSON object")
+    return record
 
 
 def validate(kind: type[Message], data: bytes | dict[str, Any]) -> Message:

@@ -2,15 +2,12 @@
 
 import io
 import json
-import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, cast
-
-from pydantic_core import from_json
+from typing import Any, NamedTuple
 
 from model.errors import BadMessageError, UserError
-from model.messages import MAX_MESSAGE_BYTES, Post, check_size, validate
+from model.messages import MAX_MESSAGE_BYTES, Post, parse_object, validate
 from replay.report import Report
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -28,7 +25,8 @@ class Entry(NamedTuple):
 def read_entries(source: str, report: Report) -> Iterator[Entry]:
     """Yield the good lines, and report the bad ones."""
     if source == "-":
-        yield from _entries(cast(io.BufferedReader, sys.stdin.buffer), "standard input", report)
+        with open(0, "rb", closefd=False) as stream:
+            yield from _entries(stream, "standard input", report)
         return
     for path in _files(Path(source)):
         try:
@@ -84,6 +82,8 @@ def _entry(line: str, place: str, report: Report) -> Entry:
     record = _record(line)
     # A stray space would part a reply from its thread, and nobody would see why.
     record |= {key: record[key].strip() for key in _IDS if isinstance(record.get(key), str)}
+    if not record.get("thread_id") and record.get("parent_id") == record.get("id"):
+        record["parent_id"] = None  # as some exports mark a source
     has_thread = record.get("thread_id") not in (None, "")
     post = validate(Post, record if has_thread else record | {"thread_id": _PENDING})
     report.unknown_fields |= record.keys() - Post.model_fields.keys()
@@ -97,12 +97,4 @@ def _record(line: str) -> dict[str, Any]:
         raise BadMessageError("not UTF-8. Save the file as UTF-8.") from None
     if line.startswith("["):
         raise BadMessageError("a JSON array. Write one post a line, as `jq -c '.[]'` does.")
-    check_size(raw)
-    try:
-        record = from_json(raw)
-    except ValueError as error:
-        cause = str(error).replace("line 1 ", "")
-        raise BadMessageError(f"not JSON ({cause}). Write one post a line.") from None
-    if not isinstance(record, dict):
-        raise BadMessageError("not a JSON object. Write one post a line.")
-    return record
+    return parse_object(raw)

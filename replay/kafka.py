@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, get_args
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 from aiokafka.partitioner import murmur2
@@ -47,6 +47,9 @@ class Kafka:
     def topic(self, name: Topic) -> str:
         return f"{self.namespace}.{name}"
 
+    def group(self, role: str) -> str:
+        return f"{self.namespace}.{role}"
+
     async def create_topics(self) -> int:
         """Create those that are missing, and return how many partitions `.posts` has."""
         async with self._admin() as admin:
@@ -72,6 +75,19 @@ class Kafka:
                 "of partitions. Start afresh under another RUMORWATCH_NAMESPACE."
             )
         return counts[self.topic("posts")]
+
+    async def answers(self) -> bool:
+        try:
+            async with self._admin():
+                return True
+        except UserError:
+            return False
+
+    async def committed(self, group: str, place: TopicPartition) -> int:
+        """Return the offset from which a consumer group would go on."""
+        async with self._admin() as admin:
+            offsets = await admin.list_consumer_group_offsets(group, partitions=[place])
+        return max(0, int(offsets[place].offset))
 
     async def delete_topics(self) -> None:
         async with self._admin() as admin:
@@ -120,7 +136,10 @@ class Kafka:
                     f"Kafka at {self.address} failed: {error}. Check the broker, then run again."
                 ) from None
         finally:
-            await stop()
+            # Without a broker, aiokafka's farewells hang or raise, and would hide the real error.
+            stopping = asyncio.ensure_future(stop())
+            stopping.add_done_callback(lambda task: task.cancelled() or task.exception())
+            await asyncio.wait([stopping], timeout=_CONNECT_SECONDS)
 
     def _new_topic(self, name: Topic, partitions: int) -> NewTopic:
         config = {

@@ -12,7 +12,7 @@ _FOLLOW_PARENTS = """
 CREATE INDEX by_id ON posts (id, thread);
 CREATE INDEX unplaced ON posts (parent) WHERE thread IS NULL;
 
--- An edit or a deletion may give only its id. Anything else without a parent is a source.
+-- An edit or a deletion may leave both out. Anything else without a parent is a source.
 UPDATE posts SET (thread, parent) = (
     SELECT thread, parent FROM posts AS twin
     WHERE twin.id = posts.id AND coalesce(twin.thread, twin.parent) IS NOT NULL
@@ -40,7 +40,15 @@ UPDATE posts SET thread = (SELECT thread FROM placed WHERE id = posts.id) WHERE 
 -- Edits and deletions apply back to the start, so they travel with the post that they change.
 UPDATE posts SET at = coalesce(
     (SELECT min(at) FROM posts AS twin WHERE twin.id = posts.id AND twin.thread = posts.thread), 0
-) WHERE deleted;
+) WHERE deleted OR id IN (SELECT id FROM posts GROUP BY id HAVING count(*) > 1);
+"""
+_STANDING = """
+NOT deleted AND rowid IN (
+    SELECT first_value(rowid) OVER (
+        PARTITION BY thread, id
+        ORDER BY deleted DESC, edited DESC, json_extract(CAST(body AS TEXT), '$.text') DESC
+    ) FROM posts
+)
 """
 _ORPHANS = """
 SELECT count(*) FROM posts AS reply
@@ -54,8 +62,12 @@ class Spool:
     def __init__(self, entries: Iterable[Entry], report: Report, feed: str | None = None) -> None:
         self._feed = feed
         self._db = sqlite3.connect("", check_same_thread=False)
-        self._db.execute("CREATE TABLE posts (id, thread, parent, at, deleted, place, body)")
-        self._db.executemany("INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?)", map(_row, entries))
+        self._db.execute(
+            "CREATE TABLE posts (id, thread, parent, at, edited, deleted, place, body)"
+        )
+        self._db.executemany(
+            "INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", map(_row, entries)
+        )
         self._db.executescript(_FOLLOW_PARENTS)
         for (place,) in self._db.execute("SELECT place FROM posts WHERE thread IS NULL").fetchall():
             report.reject(place, "parent_id leads round in a circle. Give thread_id.")
@@ -69,6 +81,10 @@ class Spool:
     def as_given(self) -> Iterator[Post]:
         return (post for _, post in self._posts("rowid"))
 
+    def standing(self) -> Iterator[Post]:
+        """Yield the version that counts of each post that is not deleted, in the order given."""
+        return (post for _, post in self._posts("rowid", _STANDING))
+
     def by_thread(self) -> Iterator[Post]:
         order = "min(at) OVER (PARTITION BY thread), thread, at, rowid"
         return (post for _, post in self._posts(order))
@@ -76,11 +92,11 @@ class Spool:
     def by_time(self) -> Iterator[tuple[int, Post]]:
         return self._posts("at, deleted DESC, rowid")
 
-    def _posts(self, order: str) -> Iterator[tuple[int, Post]]:
-        query = f"SELECT at, thread, body FROM posts ORDER BY {order}"
-        for at, thread, body in self._db.execute(query):
+    def _posts(self, order: str, condition: str = "1") -> Iterator[tuple[int, Post]]:
+        query = f"SELECT at, thread, parent, body FROM posts WHERE {condition} ORDER BY {order}"
+        for at, thread, parent, body in self._db.execute(query):
             post = Post.model_validate_json(body)
-            post.thread_id = thread
+            post.thread_id, post.parent_id = thread, parent
             if self._feed:
                 post.feed = self._feed
             yield at, post
@@ -89,5 +105,5 @@ class Spool:
 def _row(entry: Entry) -> tuple[object, ...]:
     post = entry.post
     thread = post.thread_id if entry.has_thread else None
-    at = to_micros(post.created_at) if post.created_at else None
-    return post.id, thread, post.parent_id, at, post.deleted, entry.place, post.to_json()
+    at, edited = (time and to_micros(time) for time in (post.created_at, post.edited_at))
+    return post.id, thread, post.parent_id, at, edited, post.deleted, entry.place, post.to_json()

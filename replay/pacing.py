@@ -47,7 +47,7 @@ def paced(
             pending = []
         pending.append(post)
         previous = at
-        if post.is_source:
+        if post.is_source and not post.deleted:
             open_until = at + DAY
     if previous is not None:
         yield Step(pending, previous + MAX_AGE + 1)

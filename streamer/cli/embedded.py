@@ -120,8 +120,8 @@ def stances(
     reader = Bundle.open(settings.model).reader(choose_device(settings.device))
     write = to_stdout(STANCED_POSTS, chosen(output))
     with spooled(settings, sources, stance, None) as spool:
-        for posts in batches(spool.as_given()):
-            write([each.as_message() for each in reader.read(posts) if not each.post.deleted])
+        for posts in batches(spool.standing()):
+            write([reading.as_message() for reading in reader.read(posts)])
 
 
 @app.command()

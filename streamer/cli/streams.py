@@ -28,7 +28,11 @@ def spooled(
     report = Report()
     entries = read_sources(sources, settings.library, report, gold_stance=stance == "gold")
     with closing(Spool(entries, report, feed)) as spool:
-        yield spool
+        try:
+            yield spool
+        except KeyboardInterrupt:
+            log.warning("Interrupted before the end. %s", report)
+            raise
     log.info("%s", report)
     if report.rejected:
         raise typer.Exit(1)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
@@ -17,7 +18,7 @@ from model.bundle import Bundle
 from model.devices import choose_device
 from replay.kafka import Kafka
 from replay.pacing import BATCH
-from streamer.cluster.connect import SESSION_SECONDS, beat, kafka_of, stop_signal
+from streamer.cluster.connect import SESSION_SECONDS, Pulse, kafka_of, stop_signal
 from streamer.cluster.continuity import Continuity
 from streamer.cluster.intake import Arrival
 from streamer.cluster.pipeline import Encoded, Pipeline
@@ -41,7 +42,7 @@ class FaustGroup:
     def __init__(self, kafka: Kafka, datadir: str) -> None:
         self._posts = kafka.topic("posts")
         self._app: Any = faust.App(
-            f"{kafka.namespace}.agent",
+            kafka.group("agent"),
             broker=[f"kafka://{broker}" for broker in kafka.address.split(",")],
             datadir=datadir,
             key_serializer="raw",
@@ -67,11 +68,15 @@ class FaustGroup:
 
     async def run(self) -> None:
         """Consume until cancelled, and raise if Faust crashes."""
+        _set_level(logging.ERROR, "faust", "mode")
         try:
             await self._app.start()
             await self._app.wait_for_stopped()
             raise self._app.crash_reason or RuntimeError("Faust stopped")
         finally:
+            # Without a broker, stopping prints tracebacks that would bury the reason for it.
+            _set_level(logging.CRITICAL, "faust", "mode", "asyncio")
+            threading.excepthook = lambda _: None
             await self._app.stop()
 
     def ends(self) -> dict[int, int | None]:
@@ -87,6 +92,11 @@ class FaustGroup:
             await self._app.consumer._commit({TP(*place): at for place, at in offsets.items()})
 
 
+def _set_level(level: int, *loggers: str) -> None:
+    for name in loggers:
+        logging.getLogger(name).setLevel(level)
+
+
 def _arrival(message: Any) -> Arrival:
     received = min(round(message.timestamp * times.SECOND), times.now())
     return Arrival(message.topic, message.partition, message.offset, message.value, received)
@@ -96,8 +106,6 @@ async def run_agent(settings: Settings, heartbeat: Path | None) -> None:
     bundle, kafka = Bundle.open(settings.model), kafka_of(settings)
     device = choose_device(settings.device)
     partitions = await kafka.create_topics()
-    for name in ("faust", "mode"):
-        logging.getLogger(name).setLevel(logging.ERROR)
     with (
         closing(RedisStore(settings.redis_url, settings.namespace)) as store,
         TemporaryDirectory() as datadir,
@@ -105,20 +113,19 @@ async def run_agent(settings: Settings, heartbeat: Path | None) -> None:
         reader = bundle.reader(device)
         grid = Grid(settings.checkpoints, bundle.manifest.head.depth_levels, reader.width)
         tracker = Tracker(store, grid, reader.identity)
-        for partition in range(partitions):
-            tracker.offsets(partition)  # refuses state built with another setup
         async with kafka.producer() as producer, kafka.consumer() as probe:
+            continuity = Continuity(probe)
+            for partition in range(partitions):
+                await continuity.check_not_ahead(partition, tracker.offsets(partition))
             group = FaustGroup(kafka, datadir)
-            pipeline = Pipeline(
-                kafka, partitions, reader, tracker, producer, Continuity(probe), group
-            )
+            pipeline = Pipeline(kafka, partitions, reader, tracker, producer, continuity, group)
             log.info(
                 "Agent: reading %s with %s on %s", kafka.topic("posts"), reader.identity, device
             )
-            await _serve(group, pipeline, heartbeat)
+            await _serve(group, pipeline, Pulse(kafka, heartbeat))
 
 
-async def _serve(group: FaustGroup, pipeline: Pipeline, heartbeat: Path | None) -> None:
+async def _serve(group: FaustGroup, pipeline: Pipeline, pulse: Pulse) -> None:
     """Encode one batch while the last is stored. Any failure ends the process."""
     encoded: asyncio.Queue[Encoded] = asyncio.Queue(maxsize=1)
 
@@ -134,7 +141,7 @@ async def _serve(group: FaustGroup, pipeline: Pipeline, heartbeat: Path | None) 
             except TimeoutError:
                 batch = Encoded()
             await pipeline.settle(batch)
-            beat(heartbeat)
+            await pulse.beat()
 
     work = (stop_signal().wait(), encode(), settle(), group.run())
     tasks = [asyncio.create_task(each) for each in work]

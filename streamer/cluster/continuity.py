@@ -1,6 +1,6 @@
 """Checking that the stored state has missed no record."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
@@ -12,6 +12,16 @@ class Continuity:
 
     def __init__(self, probe: AIOKafkaConsumer) -> None:
         self._probe = probe
+
+    async def check_not_ahead(self, partition: int, stored: Mapping[str, int]) -> None:
+        """Raise if the state has read records that Kafka does not have."""
+        for topic, offset in stored.items():
+            place = TopicPartition(topic, partition)
+            if offset > (await self._probe.end_offsets([place]))[place]:
+                raise UserError(
+                    f"the state in Redis has read further than {topic} goes, so Kafka was wiped "
+                    "or is another cluster. Start afresh under another RUMORWATCH_NAMESPACE."
+                )
 
     async def check(self, place: TopicPartition, expected: int, offsets: Sequence[int]) -> None:
         """Raise if a record lies between what the state has read and what has now arrived."""

@@ -4,10 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from pydantic_core import from_json
-
 from model.errors import BadMessageError
-from model.messages import LIVE, Finding, Post, Rejection, Tick, check_size, validate
+from model.messages import LIVE, Finding, Post, Rejection, Tick, parse_object, validate
 from model.times import END_OF_TIME, HOUR, MAX_AGE, to_micros
 from replay.kafka import partition_of
 
@@ -84,13 +82,7 @@ def decode(arrivals: Iterable[Arrival], findings_topic: str, partitions: int) ->
 def _parse(value: bytes | None, *, is_finding: bool) -> Post | Tick | Finding:
     if not value:
         raise BadMessageError('no value. To retract a post, send it with "deleted": true.')
-    check_size(value)
-    try:
-        record = from_json(value)
-    except ValueError as error:
-        raise BadMessageError(f"not JSON in UTF-8 ({error})") from None
-    if not isinstance(record, dict):
-        raise BadMessageError("not a JSON object")
+    record = parse_object(value)
     if is_finding:
         return validate(Finding, record)
     if "tick" not in record or "id" in record:

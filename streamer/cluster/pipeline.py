@@ -18,7 +18,7 @@ from streamer.cluster.continuity import Continuity
 from streamer.cluster.intake import Arrival, Intake, decode
 from streamer.engine.tracker import Batch, Tracker
 
-# After this long without a record, what is left of a partition may be only transaction markers.
+# After this long without a record, the rest of a partition is transaction markers or lost state.
 _SILENCE = 2 * times.SECOND
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,9 @@ class Encoded:
 
 def _log_retry(attempt: RetryCallState) -> None:
     assert attempt.outcome is not None
-    log.warning("Redis failed (%s). Trying the batch again.", attempt.outcome.exception())
+    # A pipeline's error begins with the whole command, which holds users' text.
+    cause = str(attempt.outcome.exception()).rpartition("caused error: ")[2]
+    log.warning("Redis failed: %s Holding the batch until it is mended.", cause)
 
 
 @dataclass
@@ -97,7 +99,7 @@ class Pipeline:
         )
 
     @retry(
-        retry=retry_if_exception_type((redis.ConnectionError, redis.TimeoutError)),
+        retry=retry_if_exception_type(redis.RedisError),
         wait=wait_exponential(multiplier=0.2, max=5),
         before_sleep=_log_retry,
     )
@@ -116,8 +118,7 @@ class Pipeline:
             self._last_heard[partition] = now
         elif now - self._last_heard.setdefault(partition, now) > _SILENCE:
             self._last_heard[partition] = now
-            place = TopicPartition(posts, partition)
-            if not await self.continuity.has_records(place, position, end):
+            if await self._nothing_left(TopicPartition(posts, partition), end):
                 position = offsets[posts] = end
         live = now if end is not None and position >= end else intake.backlog_clock
 
@@ -127,3 +128,12 @@ class Pipeline:
         while checkpoints := await asyncio.to_thread(next, due, None):
             messages = (Outgoing(topic, each.thread_id, each.encoded) for each in checkpoints)
             await send_all(self.producer, messages)
+
+    async def _nothing_left(self, place: TopicPartition, end: int) -> bool:
+        """Find out why no record comes, though the state has not reached the partition's end."""
+        # In this order, so that another agent's progress cannot pass for lost state.
+        committed = await self.kafka.committed(self.kafka.group("agent"), place)
+        stored = await asyncio.to_thread(self.tracker.offsets, place.partition)
+        position = stored.get(place.topic, 0)
+        await self.continuity.check(place, position, [committed])
+        return not await self.continuity.has_records(place, position, end)

@@ -7,9 +7,10 @@ from collections.abc import AsyncGenerator, Callable
 
 from aiokafka import TopicPartition
 
-from model.errors import BadMessageError
+from model.errors import BadMessageError, UserError
 from model.messages import Verdict, validate
 from replay.kafka import Kafka
+from streamer.cluster.connect import Pulse
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ async def subscribe(
                 consumer.seek(place, end)
         log.info("Watching %s from %s", topic, "the start" if from_start else "now")
         yield []
-        active = time.monotonic()
+        active, pulse = time.monotonic(), Pulse(kafka)
         while True:
             fetched = await consumer.getmany(timeout_ms=100)
             verdicts = []
@@ -51,4 +52,7 @@ async def subscribe(
             if verdicts or any([await consumer.position(place) < ends[place] for place in places]):
                 active = time.monotonic()
             elif time.monotonic() - active >= idle_seconds:
-                return
+                if await kafka.answers():
+                    return
+                raise UserError(f"Kafka at {kafka.address} has gone, so verdicts may be missing.")
+            await pulse.beat()

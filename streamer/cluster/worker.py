@@ -15,7 +15,7 @@ from model.errors import BadMessageError, UserError
 from model.messages import validate
 from model.summary import Checkpoint
 from replay.kafka import Kafka, Outgoing, send_all
-from streamer.cluster.connect import SESSION_SECONDS, beat, kafka_of, stop_signal
+from streamer.cluster.connect import SESSION_SECONDS, Pulse, kafka_of, stop_signal
 from streamer.cluster.intake import rejection
 from streamer.engine.scorer import Scorer
 from streamer.settings import Settings
@@ -30,8 +30,8 @@ async def run_worker(settings: Settings, heartbeat: Path | None) -> None:
     device = choose_device(settings.device)
     await kafka.create_topics()
     scorer = Scorer(bundle.manifest, bundle.judge(device))
-    stop = stop_signal()
-    group = {"group_id": f"{kafka.namespace}.worker", "session_timeout_ms": SESSION_SECONDS * 1000}
+    stop, pulse = stop_signal(), Pulse(kafka, heartbeat)
+    group = {"group_id": kafka.group("worker"), "session_timeout_ms": SESSION_SECONDS * 1000}
     async with kafka.producer() as producer, kafka.consumer(**group) as consumer:
         consumer.subscribe([kafka.topic("checkpoints")])
         log.info(
@@ -48,7 +48,7 @@ async def run_worker(settings: Settings, heartbeat: Path | None) -> None:
                 # After a rebalance the new owner scores them again, with the same result.
                 with suppress(CommitFailedError, IllegalStateError):
                     await consumer.commit({tp: each[-1].offset + 1 for tp, each in fetched.items()})
-            beat(heartbeat)
+            await pulse.beat()
 
 
 def _answer(

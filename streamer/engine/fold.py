@@ -57,16 +57,15 @@ class Fold:
 
     def _take_sources(self, arrivals: list[Arrival]) -> None:
         starts = {}
-        for thread, _, source in arrivals:
-            assert source.version is not None
+        for thread, _, arrived in arrivals:
             state = thread.state
             if state.deleted:
                 if state.source is None:
-                    state.source, state.start = StoredPost(None), source.version.created_at
-            elif _supersedes(source, state.source):
+                    state.source, state.start = StoredPost(None), arrived.created_at
+            elif source := _superseding(arrived, state.source):
                 state.source = source
                 state.invalidate()
-                starts[thread] = source.version.created_at
+                starts[thread] = source.created_at
 
         # Every reply's interval follows from the source's time: count those that came before it.
         starts = {thread: start for thread, start in starts.items() if start != thread.state.start}
@@ -80,16 +79,19 @@ class Fold:
 
     def _take_replies(self, arrivals: list[Arrival]) -> set[tuple[OpenThread, str]]:
         """Returns the replies whose children may now be at another depth."""
+        self._workspace.load((thread, reply_id) for thread, reply_id, _ in arrivals)
         self._workspace.load(
-            (thread, wanted)
-            for thread, reply_id, reply in arrivals
-            for wanted in (reply_id, _parent_id(reply))
-            if wanted
+            [
+                (thread, parent_id)
+                for thread, reply_id, arrived in arrivals
+                for parent_id in map(_parent_id, (arrived, thread.replies[reply_id]))
+                if parent_id
+            ]
         )
         moved = set()
-        for thread, reply_id, reply in arrivals:
+        for thread, reply_id, arrived in arrivals:
             old = thread.replies[reply_id]
-            if not _supersedes(reply, old):
+            if not (reply := _superseding(arrived, old)):
                 continue
             for version, present in ((old, False), (reply, True)):
                 if parent_id := _parent_id(version):
@@ -123,7 +125,7 @@ class Fold:
         parent = thread.replies.get(_parent_id(reply))
         if parent is None or parent.version is None or reply.version is None:
             return []
-        lead = parent.version.created_at - reply.version.created_at
+        lead = parent.created_at - reply.created_at
         return [max(0, lead + delay) for delay in [0, *parent.lineage][: self._max_lineage]]
 
     def _replace(self, thread: OpenThread, reply_id: str, reply: StoredPost) -> None:
@@ -145,7 +147,6 @@ def _stored(reading: Reading) -> StoredPost:
     version = Version(
         edited_at=to_micros(post.edited_at) if post.edited_at else -END_OF_TIME,
         text=post.text,
-        created_at=to_micros(post.created_at),
         parent_id=""
         if post.is_source or post.parent_id == post.thread_id
         else post.parent_id or "",
@@ -153,13 +154,22 @@ def _stored(reading: Reading) -> StoredPost:
         details=details,
     )
     weight = 0 if reading.stance == "comment" else round(FULL_WEIGHT * max(reading.probabilities))
-    return StoredPost(version, reading.stance, weight, pack(reading.vector[None]))
+    return StoredPost(
+        version, to_micros(post.created_at), reading.stance, weight, pack(reading.vector[None])
+    )
 
 
-def _supersedes(new: StoredPost, old: StoredPost | None) -> bool:
+def _superseding(new: StoredPost, old: StoredPost | None) -> StoredPost | None:
+    """Return what to store in place of `old`, or None if `new` changes nothing."""
     if old is None:
-        return True
-    return old.version is not None and (new.version is None or new.version > old.version)
+        return new
+    if old.version is None:
+        return None
+    if new.version is None:
+        return new
+    if new.version > old.version:
+        return replace(new, created_at=min(new.created_at, old.created_at))
+    return replace(old, created_at=new.created_at) if new.created_at < old.created_at else None
 
 
 def _parent_id(post: StoredPost | None) -> str:
@@ -168,7 +178,7 @@ def _parent_id(post: StoredPost | None) -> str:
 
 def _place(post: StoredPost | None) -> tuple[int, list[int]] | None:
     """All that a post's children depend on."""
-    return (post.version.created_at, post.lineage) if post and post.version else None
+    return (post.created_at, post.lineage) if post and post.version else None
 
 
 def _children_group(parent_id: str) -> bytes:

@@ -53,7 +53,7 @@ class Ledger:
         """Count a reply (`sign` 1) or undo that (-1). Nothing counts until the source is there."""
         if reply is None or reply.version is None or thread.state.start is None:
             return
-        age = reply.version.created_at - thread.state.start
+        age = reply.created_at - thread.state.start
         index = self._grid.interval(age)
         if index is None:
             return

@@ -13,7 +13,6 @@ class Version(Struct, array_like=True, order=True, frozen=True):
 
     edited_at: int
     text: str
-    created_at: int
     parent_id: str  # empty for a source, or a reply to the source
     given_stance: str
     details: bytes  # a source's author, address and so on, as JSON
@@ -23,6 +22,7 @@ class StoredPost(Struct, array_like=True):
     """A post, with all that is needed to take it out of the sums again."""
 
     version: Version | None  # None once deleted
+    created_at: int = 0  # the earliest that any version gives, so that an edit moves no post
     stance: Stance = "comment"
     weight: int = 0  # how strong a reason it is, in thousandths
     vector: bytes = b""

@@ -90,16 +90,8 @@ def start_kafka(supervisor: Supervisor, home: Path, cache: Path, port: int) -> s
         tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c", config.name]
         _run([*jvm, *tool], folder, f"cannot set up Kafka, which needs {_PACKAGES['java']}")
     supervisor.start("Kafka", [*jvm, "kafka.Kafka", config], folder / "kafka.log", cwd=folder)
-    supervisor.wait_until(lambda: is_listening(port) and asyncio.run(_answers(address)), "Kafka")
+    supervisor.wait_until(lambda: asyncio.run(Kafka(address, "", 1).answers()), "Kafka")
     return address
-
-
-async def _answers(address: str) -> bool:
-    try:
-        async with Kafka(address, "", 1).producer():
-            return True
-    except UserError:
-        return False
 
 
 def _jars(cache: Path) -> Path:

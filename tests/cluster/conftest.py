@@ -32,6 +32,10 @@ def wait_for_line(process, log, text):
     assert text in log.read_text()
 
 
+def addresses(log):
+    return dict(line.split("=") for line in log.read_text().splitlines() if "=" in line)
+
+
 @pytest.fixture(scope="session")
 def services(home):
     """The real `services` command, and a check that it leaves nothing behind."""
@@ -39,7 +43,7 @@ def services(home):
     kafka, redis, log = free_port(), free_port(), home / "services.log"
     with background(["services", "--kafka-port", kafka, "--redis-port", redis], log) as process:
         wait_for_line(process, log, "are ready")
-        yield dict(line.split("=") for line in log.read_text().splitlines() if "=" in line)
+        yield addresses(log)
     assert process.returncode == 0
     assert not is_listening(kafka)
     assert not is_listening(redis)
@@ -92,6 +96,11 @@ class Cluster:
 
 
 @pytest.fixture
-def cluster(services, namespace, tmp_path):
-    with ExitStack() as stack:
-        yield Cluster(services, namespace, tmp_path, stack)
+def stack():
+    with ExitStack() as opened:
+        yield opened
+
+
+@pytest.fixture
+def cluster(services, namespace, tmp_path, stack):
+    return Cluster(services, namespace, tmp_path, stack)

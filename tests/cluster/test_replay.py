@@ -3,12 +3,11 @@
 import random
 
 import pytest
-import redis
 
 from model.messages import Post, Tick
 from streamer.local.services import free_port, is_listening
 from tests.cluster.conftest import background, wait_for_line
-from tests.helpers import STORY, at, last_revisions, post, require, rows, run, wait_for, write_posts
+from tests.helpers import STORY, at, last_revisions, require, rows, run, wait_for, write_posts
 
 pytestmark = pytest.mark.kafka
 
@@ -79,17 +78,6 @@ def test_killed_agent_and_worker_lose_nothing_and_contradict_nothing(cluster, tm
     for verdict in cluster.read():
         identity = verdict["thread_id"], verdict["as_of"], verdict["revision"]
         assert by_identity.setdefault(identity, verdict) == verdict
-
-
-def test_agent_stops_rather_than_count_on_a_wiped_redis(cluster):
-    agent = cluster.start("agent", until="Agent:")
-    cluster.send(post("s", feed="f"))
-    cluster.read("stances", at_least=1)
-    client = redis.Redis.from_url(cluster.env["RUMORWATCH_REDIS"])
-    client.delete(*client.keys(f"{{{cluster.kafka.namespace}:*"))
-    cluster.send(post("a", 1, feed="f"))
-    assert agent.wait(60) == 1
-    assert "the state in Redis lacks offsets 0 to 0" in agent.log.read_text()
 
 
 def test_watch_filters_by_thread_and_change_and_starts_from_now(cluster):

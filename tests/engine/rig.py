@@ -93,7 +93,9 @@ def reference(posts):
     standing = {}
     for post in sorted(posts, key=lambda post: (post.edited_at or NEVER, post.text)):
         if (post.thread_id, post.id) not in deleted:
-            standing[post.thread_id, post.id] = post
+            twins = [p for p in posts if (p.thread_id, p.id) == (post.thread_id, post.id)]
+            earliest = {"created_at": min(twin.created_at for twin in twins)}
+            standing[post.thread_id, post.id] = post.model_copy(update=earliest)
     expected = {}
     for source in (post for post in standing.values() if post.is_source):
         replies = [p for p in standing.values() if p.thread_id == source.id and not p.is_source]

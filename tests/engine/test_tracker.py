@@ -61,9 +61,17 @@ def test_parent_dated_after_its_child_deepens_only_later_checkpoints():
     assert [depths(each) for each in verdicts[1:3]] == [[0, 1, 0, 0, 0], [0, 1, 1, 0, 0]]
 
 
-def test_source_edited_to_another_time_moves_its_checkpoints():
+def test_edit_that_carries_its_own_time_moves_no_checkpoint():
     rig = Rig()
-    posts = [post("s"), post("a", 3), post("b", 12), post("s", 2, text="new", edited_at=at(9))]
+    rig.send([post("s")], until="end")
+    revised = rig.send([post("s", 2, text="new", edited_at=at(2))])
+    assert [(v["as_of"], v["revision"]) for v in revised] == [(at(m), 1) for m in MINUTES]
+    assert revised[0]["content"]["text"] == "new"
+
+
+def test_original_that_comes_after_its_edit_sets_the_threads_time():
+    rig = Rig()
+    posts = [post("s", 2, text="new", edited_at=at(2)), post("a", 6), post("b", 16), post("s")]
     for each in posts:
         rig.send([each], until="end")
     assert reference(posts).items() <= rig.last().items()

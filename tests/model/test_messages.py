@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from model.errors import BadMessageError
-from model.messages import Post, validate
+from model.messages import Post, parse_object, validate
 from model.schemas import schemas
 from model.summary import pack, unpack
 from model.times import parse_minutes
@@ -36,6 +36,10 @@ def test_whole_number_id_keeps_every_digit():
         ({"created_at": None}, "created_at: Field required"),
         ({"created_at": "03/04/2025"}, "created_at: Input should be a valid datetime"),
         ({"created_at": "9999-12-31T23:59:59Z"}, "the year must be"),
+        ({"created_at": "1000-01-01T00:00:00+01:00"}, "the year must be"),
+        ({"created_at": "0001-01-01T00:00:00+01:00"}, "the year must be"),
+        ({"created_at": "20150107"}, "20150107 is not a time in epoch"),
+        ({"created_at": 20150107110000}, "not a time in epoch"),
         ({"stance": "agree"}, "stance: Input should be 'support'"),
         ({"meta": {"a": json.loads("[" * 40 + "]" * 40)}}, "32 levels"),
         ({"meta": {"a": [1e9] * 50_000}}, "512 KiB"),
@@ -44,6 +48,17 @@ def test_whole_number_id_keeps_every_digit():
 def test_bad_post_is_refused_with_its_reason(change, reason):
     with pytest.raises(BadMessageError, match=reason):
         validate(Post, GOOD | change)
+
+
+def test_null_and_blank_fields_are_absent():
+    blanks = {"feed": None, "deleted": None, "stance": "", "parent_id": "", "edited_at": None}
+    assert validate(Post, GOOD | blanks) == validate(Post, GOOD)
+    assert validate(Post, GOOD | {"deleted": True, "text": None}).deleted
+
+
+def test_half_an_emoji_is_replaced_and_whole_ones_and_backslashes_are_kept():
+    text = parse_object(rb'{"text": "\ude00 \ud83d\ude00 \\ud83d \uD83D"}')["text"]
+    assert text == "\ufffd \U0001f600 \\ud83d \ufffd"
 
 
 def test_post_with_empty_text_survives_being_written_and_read():

@@ -54,7 +54,7 @@ def test_file_as_people_save_it_reads_as_a_clean_one(read, saved):
         (b"7", "not a JSON object"),
         (b"[", "a JSON array"),
         ('{"text": "café"}'.encode("cp1252"), "not UTF-8"),
-        (b'{"id": "x", "created_at": 0}', "text: Field required"),
+        (b'{"id": "x", "created_at": 1420628400}', "text: Field required"),
         (b"x" * 2_000_000, "over the limit of 512 KiB"),
         (b'{"a":' * 5000, "not JSON"),
     ],
@@ -98,6 +98,16 @@ def test_time_order_puts_a_deletion_with_the_post_that_it_deletes(read):
     lines = [line("a", 5, parent_id="s"), line("a", 50, deleted=True), line("b", 9), line("s", 1)]
     timed, _ = read("\n".join(lines), Spool.by_time)
     assert [(p.id, p.deleted) for _, p in timed] == [("s", 0), ("a", 1), ("a", 0), ("b", 0)]
+
+
+def test_standing_posts_are_the_last_edits_of_those_not_deleted(read):
+    edit = line("a", 9, text="edited", edited_at="2015-01-07T12:00:00Z")
+    lines = [line("s", parent_id="s"), edit, line("a", parent_id="s"), line("b"), line("s")]
+    posts, _ = read("\n".join([*lines, line("b", deleted=True)]), Spool.standing)
+    assert sorted((p.id, p.parent_id, p.text[:3]) for p in posts) == [
+        ("a", "s", "edi"),
+        ("s", None, "caf"),
+    ]
 
 
 def test_misspelt_field_is_reported(read):

@@ -2,7 +2,7 @@ import pytest
 
 from model.times import END_OF_TIME, to_micros
 from replay import pacing
-from tests.helpers import at, post
+from tests.helpers import at, deletion, post
 
 
 class FakeTime:
@@ -34,6 +34,12 @@ def test_replay_keeps_its_speed_skips_idle_gaps_and_never_ticks_past_an_unsent_p
     assert sent == pytest.approx({"s": 0, "a": 30, "b": 30, "late": 90, "t": 90}, abs=0.2)
     assert ticks == sorted(ticks)
     assert ticks[-1] > to_micros(at(2 * year + 7 * 1440))
+
+
+def test_deletion_of_an_unknown_thread_holds_nothing_up(monkeypatch):
+    monkeypatch.setattr(pacing, "time", clock := FakeTime())
+    first = next(pacing.paced([(0, deletion("t", "t")), (to_micros(at(0)), post("s"))], speed=1))
+    assert (len(first.posts), clock.seconds) == (2, 0)
 
 
 def test_thread_larger_than_a_batch_is_held_back_until_it_is_whole():
