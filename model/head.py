@@ -77,6 +77,7 @@ class Head(nn.Module):
 
     def __init__(self, width: int, spec: HeadSpec) -> None:
         super().__init__()
+        self.source_vector = spec.source_vector
         self.semantics = feed_forward((1 + len(STANCES)) * (width + len(STANCES)), spec)
         self.structure = CovariateAttention(spec)
         self.classifier = nn.Sequential(
@@ -84,6 +85,8 @@ class Head(nn.Module):
         )
 
     def forward(self, vectors: Tensor, source_stance: Tensor, depths: Tensor) -> Tensor:
+        if not self.source_vector:
+            vectors = torch.cat([torch.zeros_like(vectors[:, :1]), vectors[:, 1:]], dim=1)
         counts = depths.sum(dim=-1)
         semantic = self.semantics(thread_vector(vectors, source_stance, counts))
         shares = stance_distribution(counts)[..., None]

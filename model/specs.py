@@ -29,3 +29,5 @@ class HeadSpec(Spec):
     attention_heads: int = Field(ge=1)
     depth_levels: int = Field(ge=2, le=64)  # L of equation 6
     dropout: float = Field(ge=0, lt=1)
+    # The source's vector lets the head memorise stories, which misleads it on new ones.
+    source_vector: bool = True

@@ -29,6 +29,9 @@ class HeadTraining(Spec):
     epochs: int = Field(ge=1)
     batch_size: int = Field(ge=1)
     learning_rate: float = Field(gt=0)
+    anneal: bool  # whether the rate falls to 0, so that the last batches do not decide the result
+    # Start from equal odds. The signal is so weak that a random start outlasts it.
+    neutral_start: bool
     weight_decay: float = Field(ge=0)
     gradient_clip: float = Field(gt=0)
     gamma: float = Field(ge=0)
@@ -82,6 +85,8 @@ PAPER = Preset(
         epochs=100,
         batch_size=16,
         learning_rate=3e-4,
+        anneal=False,
+        neutral_start=False,
         weight_decay=5e-6,
         gradient_clip=1.0,
         gamma=2,
@@ -101,11 +106,13 @@ DEFAULT = Preset(
         layers=3,
         neurons=768,
     ),
-    head=HeadSpec(hidden=32, attention_heads=4, depth_levels=8, dropout=0.5),
+    head=HeadSpec(hidden=32, attention_heads=4, depth_levels=8, dropout=0.5, source_vector=False),
     fit=HeadTraining(
-        epochs=10,
+        epochs=4,
         batch_size=32,
         learning_rate=1e-3,
+        anneal=True,
+        neutral_start=True,
         weight_decay=5e-6,
         gradient_clip=1.0,
         gamma=0,

@@ -7,7 +7,7 @@ from torch import nn
 from model.judge import triage_features
 from model.training.examples import NO_RUMOUR, Examples
 
-_C = 0.003
+_C = 0.001  # the best of 0.001, 0.003 and 0.02 on held-out events
 
 
 def fit_triage(examples: Examples) -> nn.Linear:

@@ -1,6 +1,7 @@
 """Fitting the head to threads' veracity."""
 
 import copy
+import math
 
 import torch
 from torch import Tensor, nn
@@ -16,9 +17,14 @@ def fit_head(train: Examples, dev: Examples | None, preset: Preset, seed: int) -
     settings = preset.fit
     torch.manual_seed(seed)
     head = Head(train.width, preset.head)
+    if settings.neutral_start:
+        for parameter in head.classifier[-1].parameters():
+            nn.init.zeros_(parameter)
     optimiser = torch.optim.Adam(
         head.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
     )
+    steps = settings.epochs * math.ceil(len(train) / settings.batch_size)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0 if settings.anneal else 1, steps)
     alpha = class_weights(train.labels)
     best, best_score = head, -1.0
     for _ in range(settings.epochs):
@@ -30,6 +36,7 @@ def fit_head(train: Examples, dev: Examples | None, preset: Preset, seed: int) -
             focal_loss(logits, train.labels[threads], alpha, settings.gamma).backward()  # type: ignore[no-untyped-call]
             nn.utils.clip_grad_norm_(head.parameters(), settings.gradient_clip)
             optimiser.step()
+            schedule.step()
         if dev:
             logits, labels = predict(head, dev)
             if (score := macro_f1(labels.numpy(), logits.argmax(1).numpy())) > best_score:
