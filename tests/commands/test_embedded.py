@@ -135,6 +135,12 @@ def test_mistake_gets_one_line_that_names_it(arguments, status, message):
     assert result.stdout == ""
 
 
+def test_demo_keeps_nothing_not_even_a_librarys_telemetry(tmp_path):
+    environment = {"HOME": str(tmp_path), "RUMORWATCH_DEVICE": "cpu"}
+    subprocess.run([*COMMAND, "demo", "--speed=max"], env=environment, check=True)
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_closed_pipe_ends_quietly():
     with subprocess.Popen(
         [*COMMAND, "score", STORY], stdout=subprocess.PIPE, stderr=subprocess.PIPE
