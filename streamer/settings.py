@@ -58,6 +58,7 @@ class Settings(BaseSettings):
         url = value if "://" in value else f"redis://{value}"
         if not re.fullmatch(r"rediss?://(.*@)?([\w.-]+|\[[\w:]+\])(:\d{1,5})?([/?].*)?", url):
             raise ValueError("give host:port, or redis://[:password@]host:port[/db]")
+        _local_port(url)  # refuses a port that is out of range
         return url
 
     @field_validator("namespace")
@@ -88,6 +89,15 @@ class Settings(BaseSettings):
         return self.redis or f"redis://localhost:{REDIS_PORT}"
 
     @property
+    def kafka_port(self) -> int:
+        """Where a broker that we start should listen, so that the other commands find it."""
+        return _local_port("//" + self.kafka_address.partition(",")[0]) or KAFKA_PORT
+
+    @property
+    def redis_port(self) -> int:
+        return _local_port(self.redis_url) or REDIS_PORT
+
+    @property
     def cache_dir(self) -> Path:
         return self.home / "cache"
 
@@ -100,3 +110,9 @@ class Settings(BaseSettings):
         values = self.model_dump(exclude_none=True)
         values["checkpoints"] = ",".join(map(str, self.checkpoints))
         return {_PREFIX + name.upper(): str(value) for name, value in values.items()}
+
+
+def _local_port(url: str) -> int | None:
+    parts = urlsplit(url)
+    port = parts.port
+    return port if parts.hostname in ("localhost", "127.0.0.1") else None

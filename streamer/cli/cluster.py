@@ -23,7 +23,10 @@ from streamer.cli.options import (
 if TYPE_CHECKING:
     from streamer.settings import Settings
 
-Port = Annotated[int, typer.Option(min=1, max=65535, metavar="PORT", help="On 127.0.0.1.")]
+Port = Annotated[
+    int | None,
+    typer.Option(min=1, max=65535, metavar="PORT", help="On 127.0.0.1. [default: the usual one]"),
+]
 Heartbeat = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Touched while all is well, for health checks.")
 ]
@@ -34,14 +37,16 @@ log = logging.getLogger(__name__)
 
 @app.command()
 @with_settings("home")
-def services(settings: "Settings", kafka_port: Port = 9092, redis_port: Port = 6379) -> None:
+def services(settings: "Settings", kafka_port: Port = None, redis_port: Port = None) -> None:
     """Run Kafka and Redis on this machine until Ctrl-C."""
     from streamer.local.services import start_kafka, start_redis
     from streamer.local.supervisor import Supervisor
 
     with suppress(KeyboardInterrupt), Supervisor() as supervisor:
-        redis = start_redis(supervisor, settings.home, redis_port)
-        kafka = start_kafka(supervisor, settings.home, settings.cache_dir, kafka_port)
+        redis = start_redis(supervisor, settings.home, redis_port or settings.redis_port)
+        kafka = start_kafka(
+            supervisor, settings.home, settings.cache_dir, kafka_port or settings.kafka_port
+        )
         print(f"RUMORWATCH_KAFKA={kafka}\nRUMORWATCH_REDIS={redis}", flush=True)
         log.info("Kafka and Redis are ready. Ctrl-C stops them.")
         supervisor.watch()
@@ -49,13 +54,18 @@ def services(settings: "Settings", kafka_port: Port = 9092, redis_port: Port = 6
 
 @app.command()
 @with_settings(*KAFKA_SETTINGS, "redis", *MODEL_SETTINGS, "home")
-def up(settings: "Settings", kafka_port: Port = 9092, redis_port: Port = 6379) -> None:
+def up(settings: "Settings", kafka_port: Port = None, redis_port: Port = None) -> None:
     """Run an agent and a worker, and Kafka and Redis if need be."""
     from streamer.local.stack import start_stack
     from streamer.local.supervisor import Supervisor
 
     with suppress(KeyboardInterrupt), Supervisor() as supervisor:
-        start_stack(supervisor, settings, kafka_port, redis_port)
+        start_stack(
+            supervisor,
+            settings,
+            kafka_port or settings.kafka_port,
+            redis_port or settings.redis_port,
+        )
         log.info("Ready. Try `rumorwatch watch`, then `rumorwatch replay SOURCE`. Ctrl-C stops.")
         supervisor.watch()
 

@@ -1,6 +1,8 @@
 """Child processes: started one by one, watched together, and stopped in reverse."""
 
+import ctypes
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -14,6 +16,9 @@ from streamer.settings import Settings
 
 _START_SECONDS = 600  # a first start may have to download an encoder
 _STOP_SECONDS = 30
+_PR_SET_PDEATHSIG = 1
+
+_libc = ctypes.CDLL(None)
 
 
 class Supervisor(ExitStack):
@@ -40,6 +45,7 @@ class Supervisor(ExitStack):
             env={**os.environ, **(variables or {})},
             cwd=cwd,
             start_new_session=True,
+            preexec_fn=_stop_with_parent if sys.platform == "linux" else None,
         )
         self.callback(_stop, child)
         self._children.append((name, child, log))
@@ -74,6 +80,11 @@ class Supervisor(ExitStack):
         while True:
             self.check()
             time.sleep(0.2)
+
+
+def _stop_with_parent() -> None:
+    """Have Linux stop this child even when its parent is killed outright."""
+    _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
 def _stop(child: subprocess.Popen[bytes]) -> None:

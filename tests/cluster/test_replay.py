@@ -1,6 +1,7 @@
 """The main job, on a real broker and a real Redis."""
 
 import random
+import sys
 
 import pytest
 
@@ -105,6 +106,19 @@ def test_agent_without_redis_says_so(cluster):
 def test_services_refuses_a_port_in_use(services):
     port = services["RUMORWATCH_REDIS"].rpartition(":")[2]
     assert f"port {port} is in use" in run("services", "--redis-port", port, status=1).stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a child that its parent died")
+def test_services_listens_where_the_settings_say_and_dies_with_its_command(tmp_path):
+    require("java", "mvn", "redis-server")
+    kafka, redis_port, log = free_port(), free_port(), tmp_path / "services.log"
+    env = {"RUMORWATCH_KAFKA": f"localhost:{kafka}", "RUMORWATCH_REDIS": f"localhost:{redis_port}"}
+    with background(["services"], log, env) as process:
+        wait_for_line(process, log, "are ready")
+        assert is_listening(kafka)
+        assert is_listening(redis_port)
+        process.kill()
+    wait_for(lambda: not is_listening(kafka) and not is_listening(redis_port))
 
 
 def test_up_starts_its_own_services_and_keeps_their_data_over_a_restart(tmp_path):
