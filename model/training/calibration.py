@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from scipy.optimize import minimize_scalar
 from scipy.stats import binomtest
-from sklearn.model_selection import LeaveOneGroupOut
+from sklearn.model_selection import GroupKFold
 from torch import Tensor, nn
 
 from model.errors import UserError
@@ -31,16 +31,15 @@ class Calibration:
 
 
 def event_folds(examples: Examples) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Return training and held-out threads: each large event alone, and the smallest together."""
-    events, sizes = np.unique(examples.events, return_counts=True)
-    if len(events) < 2:
+    """Return training and held-out threads, in up to ten folds that never part an event."""
+    events = len(np.unique(examples.events))
+    if events < 2:
         raise UserError(
-            "calibrating needs threads of two events or more. "
-            "Add a source, or pass --set calibrate=false."
+            "calibrating needs rumours of two events or more. "
+            "Add a source, name events in the labels, or pass --set calibrate=false."
         )
-    large = events[np.argsort(-sizes, kind="stable")[: _MAX_FOLDS - 1]]
-    groups = np.where(np.isin(examples.events, large), examples.events, "")
-    return list(LeaveOneGroupOut().split(groups, groups=groups))
+    folds = GroupKFold(min(events, _MAX_FOLDS))
+    return list(folds.split(examples.events, groups=examples.events))
 
 
 def calibrate(rumours: Examples, preset: Preset, progress: Progress) -> Calibration:

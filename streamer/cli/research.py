@@ -12,6 +12,7 @@ from streamer.cli.options import (
     CORPUS_SETTINGS,
     MODEL_SETTINGS,
     Output,
+    Sources,
     Stance,
     StanceSource,
     chosen,
@@ -27,9 +28,9 @@ class PresetName(StrEnum):
     PAPER = "paper"
 
 
-Corpora = Annotated[
-    list[str],
-    typer.Argument(metavar="SOURCE...", help="A corpus, or a part: rumoureval2017:train, pheme."),
+Labels = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="For a file of posts: each thread_id's label and event."),
 ]
 EncoderName = Annotated[
     str | None,
@@ -81,8 +82,9 @@ def fetch(
 @with_settings("device", *CORPUS_SETTINGS)
 def train(
     settings: "Settings",
-    sources: Corpora,
+    sources: Sources,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model's folder.")],
+    labels: Labels = None,
     preset: Annotated[PresetName, typer.Option(help="The recipe.")] = PresetName.DEFAULT,
     encoder: EncoderName = None,
     assignments: Assignments = None,
@@ -95,12 +97,17 @@ def train(
 ) -> None:
     """Train a model on labelled threads."""
     from model.devices import choose_device
+    from replay.labelled import LabelledSources
     from streamer.cli.streams import progress_bar
     from streamer.experiments.recipes import choose_preset, gather
     from streamer.experiments.train import train as run
 
     recipe = gather(
-        settings.library, sources, dev, exclude or [], *choose_preset(preset, encoder, assignments)
+        LabelledSources(settings.library, labels),
+        sources,
+        dev,
+        exclude or [],
+        *choose_preset(preset, encoder, assignments),
     )
     bundle = run(recipe, out, settings.cache_dir, choose_device(settings.device), progress_bar)
     log.info("Wrote %s. Use it with --model %s", bundle.manifest.name, out)
@@ -110,7 +117,8 @@ def train(
 @with_settings(*MODEL_SETTINGS, *CORPUS_SETTINGS)
 def evaluate(
     settings: "Settings",
-    sources: Corpora,
+    sources: Sources,
+    labels: Labels = None,
     stance: Stance = StanceSource.PREDICTED,
     preset: Annotated[
         PresetName | None,
@@ -126,6 +134,7 @@ def evaluate(
     """Score a model on labelled threads that it has not seen."""
     from model.bundle import Bundle
     from model.devices import choose_device
+    from replay.labelled import LabelledSources
     from streamer.cli.streams import progress_bar
     from streamer.experiments import recipes
     from streamer.experiments.evaluate import evaluate as run
@@ -133,15 +142,15 @@ def evaluate(
     from streamer.output.views import SCORES
     from streamer.output.writers import save_csv, to_stdout
 
-    library, device = settings.library, choose_device(settings.device)
-    threads = recipes.read(library, sources)
+    labelled, device = LabelledSources(settings.library, labels), choose_device(settings.device)
+    threads = labelled.read(sources)
     if out:
         out.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory() as folder:
         if preset or encoder or assignments:
             chosen_preset = recipes.choose_preset(preset or "default", encoder, assignments)
             recipe = recipes.gather(
-                library, recipes.train_splits(sources), None, sources, *chosen_preset
+                labelled, recipes.train_splits(sources), None, sources, *chosen_preset
             )
             bundle = run_training(recipe, Path(folder), settings.cache_dir, device, progress_bar)
         else:

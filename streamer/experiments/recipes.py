@@ -5,9 +5,8 @@ from pathlib import Path
 
 from model.bundle import MANIFEST, Bundle
 from model.errors import UserError
-from model.threads import LabelledThread, merge
 from model.training.presets import PRESETS, Preset
-from replay.datasets import Library
+from replay.labelled import LabelledSources
 from streamer.experiments.train import Recipe
 
 
@@ -28,12 +27,8 @@ def choose_preset(
     return changed, reuse
 
 
-def read(library: Library, sources: Sequence[str]) -> list[LabelledThread]:
-    return merge(thread for source in sources for thread in library.threads(source))
-
-
 def gather(
-    library: Library,
+    labelled: LabelledSources,
     sources: Sequence[str],
     dev_sources: Sequence[str] | None,
     excluded: Sequence[str],
@@ -44,10 +39,10 @@ def gather(
     if dev_sources is None and preset.name == "paper":
         paired = [s.removesuffix(":train") + ":dev" for s in sources if s.endswith(":train")]
         dev_sources = [source for source in paired if source not in sources]
-    unseen = {thread.id for thread in read(library, excluded)}
-    dev = [thread for thread in read(library, dev_sources or []) if thread.id not in unseen]
+    unseen = {thread.id for thread in labelled.read(excluded)}
+    dev = [thread for thread in labelled.read(dev_sources or []) if thread.id not in unseen]
     unseen |= {thread.id for thread in dev}
-    threads = [thread for thread in read(library, sources) if thread.id not in unseen]
+    threads = [thread for thread in labelled.read(sources) if thread.id not in unseen]
     return Recipe(threads, dev, preset, reuse)
 
 
