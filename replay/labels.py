@@ -55,11 +55,13 @@ def _label(record: Record, place: str) -> tuple[str, Label]:
         raise ValueError(f"{place}: needs a thread_id and a label")
     if _ROUNDED.fullmatch(thread_id):
         raise ValueError(f"{place}: a spreadsheet has rounded {thread_id}. Save the ids as text")
-    if _word(record["label"]) not in _LABELS:
+    # Only spelling may vary: "true?" is a doubt, not a label.
+    name = re.sub(r"[\s_-]", "", str(record["label"]).lower())
+    if name not in _LABELS:
         raise ValueError(
             f"{place}: {record['label']!r} is not true, false, unverified or non-rumour"
         )
-    return thread_id, Label(_LABELS[_word(record["label"])], event or None)
+    return thread_id, Label(_LABELS[name], event or None)
 
 
 def _csv_records(text: str) -> Iterator[tuple[str, Record]]:

@@ -42,11 +42,13 @@ UPDATE posts SET at = coalesce(
     (SELECT min(at) FROM posts AS twin WHERE twin.id = posts.id AND twin.thread = posts.thread), 0
 ) WHERE deleted OR id IN (SELECT id FROM posts GROUP BY id HAVING count(*) > 1);
 """
+# The order of the engine's `Version`, as far as it bears on a stance.
 _STANDING = """
 NOT deleted AND rowid IN (
     SELECT first_value(rowid) OVER (
         PARTITION BY thread, id
-        ORDER BY deleted DESC, edited DESC, json_extract(CAST(body AS TEXT), '$.text') DESC
+        ORDER BY deleted DESC, edited DESC, json_extract(CAST(body AS TEXT), '$.text') DESC,
+            nullif(parent, thread) DESC, json_extract(CAST(body AS TEXT), '$.stance') DESC
     ) FROM posts
 )
 """

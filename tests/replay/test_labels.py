@@ -27,6 +27,8 @@ def test_labels_as_people_save_them(tmp_path, saved):
     ("saved", "reason"),
     [
         ("thread_id,label\na,maybe", "line 2: 'maybe' is not true, false"),
+        ("thread_id,label\na,true?", "line 2: 'true.' is not true, false"),
+        ("thread_id,label\na,!true", "line 2: '!true' is not true, false"),
         ("thread_id,label\na,", "line 2: '' is not true, false"),
         ("thread_id,label\n5.53E+17,true", "line 2: a spreadsheet has rounded"),
         ("thread_id,label\na,true\na,false", "line 3: thread a already has another label"),
