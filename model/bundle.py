@@ -15,6 +15,7 @@ from model.encoders.base import Encoder, Tokens
 from model.encoders.onnx import OnnxEncoder
 from model.errors import UserError, explain
 from model.graphs import Graph
+from model.language import Languages
 from model.specs import EncoderSpec, HeadSpec
 from model.stance import Reader, StanceLayer
 
@@ -39,6 +40,7 @@ class Manifest(BaseModel):
     width: int
     encoder: EncoderSpec
     head: HeadSpec
+    languages: list[str] | None = None  # those that it reads; None reads everything
     triage: bool
     label_threshold: float | None
     events: list[str]  # those that training saw
@@ -75,9 +77,9 @@ class Bundle:
         return set((self.folder / SEEN).read_text(encoding="utf-8").splitlines())
 
     def reader(self, device: str) -> Reader:
-        encoder = load_encoder(self.folder, self.manifest.encoder, device)
-        stance = StanceLayer(**load_file(self.folder / STANCE))
-        return Reader(encoder, stance, self.manifest.encoder_id)
+        model = self.manifest
+        encoder = load_encoder(self.folder, model.encoder, device)
+        return load_reader(self.folder, encoder, model.encoder_id, model.languages)
 
     def judge(self, device: str) -> RunJudge:
         """The judge runs in double precision, so that a verdict's digits never follow its batch."""
@@ -93,6 +95,11 @@ class Bundle:
         judge = Judge(self.manifest.width, self.manifest.head, triage=self.manifest.triage).double()
         load_model(judge, self.folder / JUDGE_WEIGHTS)
         return judge.to(device).eval().run
+
+
+def load_reader(folder: Path, encoder: Encoder, identity: str, codes: list[str] | None) -> Reader:
+    languages = Languages(codes, _tokenizer(folder)) if codes else None
+    return Reader(encoder, StanceLayer(**load_file(folder / STANCE)), identity, languages)
 
 
 def load_encoder(folder: Path, spec: EncoderSpec, device: str) -> Encoder:
@@ -114,4 +121,8 @@ def load_torch_encoder(folder: Path, spec: EncoderSpec, device: str) -> Encoder:
 
 
 def _tokens(folder: Path, spec: EncoderSpec) -> Tokens:
-    return Tokens(Tokenizer.from_file(str(folder / TOKENIZER)), spec)
+    return Tokens(_tokenizer(folder), spec)
+
+
+def _tokenizer(folder: Path) -> Tokenizer:
+    return Tokenizer.from_file(str(folder / TOKENIZER))

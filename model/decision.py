@@ -34,7 +34,8 @@ def decide(
             )
             for veracity, probability in probabilities.items()
         }
-    leaning = max(VERACITIES, key=probabilities.__getitem__)
+    # Equal odds lean to unverified, which is the last.
+    leaning = max(reversed(VERACITIES), key=probabilities.__getitem__)
 
     if not strongest:
         sure = threshold is not None and probabilities[leaning] >= threshold

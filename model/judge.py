@@ -5,7 +5,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from model.head import Head, stance_distribution
+from model.crowd import head_of
+from model.head import stance_distribution
 from model.messages import STANCES, VERACITIES
 from model.specs import HeadSpec
 
@@ -13,10 +14,7 @@ from model.specs import HeadSpec
 def triage_features(vectors: Tensor, depths: Tensor) -> Tensor:
     """What tells a rumour from other talk: the source's wording, and how the crowd answers."""
     counts = depths.sum(dim=-1)
-    mean_reply = vectors[:, 1:].sum(dim=1) / counts.sum(dim=1, keepdim=True).clamp(min=1)
-    return torch.cat(
-        [vectors[:, 0], mean_reply, stance_distribution(counts), torch.log(1 + counts)], dim=1
-    )
+    return torch.cat([vectors[:, 0], stance_distribution(counts), torch.log(1 + counts)], dim=1)
 
 
 class Judge(nn.Module):
@@ -26,8 +24,8 @@ class Judge(nn.Module):
 
     def __init__(self, width: int, spec: HeadSpec, *, triage: bool) -> None:
         super().__init__()
-        self.head = Head(width, spec)
-        self.triage = nn.Linear(2 * (width + len(STANCES)), 1) if triage else None
+        self.head = head_of(width, spec)
+        self.triage = nn.Linear(width + 2 * len(STANCES), 1) if triage else None
         self.register_buffer("temperature", torch.tensor(1.0))
 
     def forward(self, vectors: Tensor, source_stance: Tensor, depths: Tensor) -> Tensor:

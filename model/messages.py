@@ -217,6 +217,7 @@ class Verdict(BaseModel):
     source: Source
     reasons: list[FindingReason | ReplyReason]
     model: str
+    understood: bool = Field(True, description="False if the model lacks the source's language.")
     deleted: bool = False
 
 

@@ -1,5 +1,7 @@
 """The shapes of a model's parts, as a bundle records them."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from model.text import Cleaning
@@ -23,11 +25,11 @@ class EncoderSpec(Spec):
 
 
 class HeadSpec(Spec):
-    """The sizes of the head."""
+    """The head, and its sizes."""
 
-    hidden: int = Field(ge=1)
-    attention_heads: int = Field(ge=1)
+    kind: Literal["paper", "crowd"] = "paper"
     depth_levels: int = Field(ge=2, le=64)  # L of equation 6
-    dropout: float = Field(ge=0, lt=1)
-    # The source's vector lets the head memorise stories, which misleads it on new ones.
-    source_vector: bool = True
+    # Only the paper's head has these.
+    hidden: int = Field(64, ge=1)
+    attention_heads: int = Field(4, ge=1)
+    dropout: float = Field(0.5, ge=0, lt=1)

@@ -2,12 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
 from model.encoders.base import Encoder
+from model.language import Languages
 from model.messages import STANCES, Post, Stance, StancedPost
+
+
+class Role(IntEnum):
+    """A post's place in its thread, as far as its own fields tell."""
+
+    SOURCE = 0
+    DIRECT = 1
+    NESTED = 2
+
+    @classmethod
+    def of(cls, post: Post) -> "Role":
+        if post.is_source:
+            return cls.SOURCE
+        return cls.DIRECT if post.parent_id in (None, post.thread_id) else cls.NESTED
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,17 +44,15 @@ class Reading:
 
 @dataclass(frozen=True)
 class StanceLayer:
-    """Logistic regression on a post's integer vector: one for replies, one for sources."""
+    """Logistic regression on a post's integer vector, one for each role."""
 
-    weight: NDArray[np.float64]  # 2 x 4 x width
-    bias: NDArray[np.float64]  # 2 x 4
+    weight: NDArray[np.float64]  # roles x 4 x width
+    bias: NDArray[np.float64]  # roles x 4
 
-    def __call__(
-        self, vectors: NDArray[np.int16], is_source: Sequence[bool]
-    ) -> NDArray[np.float64]:
+    def __call__(self, vectors: NDArray[np.int16], roles: Sequence[Role]) -> NDArray[np.float64]:
         # einsum keeps clear of BLAS, whose rounding follows the batch's size.
-        both = np.einsum("pw,rsw->prs", vectors.astype(np.float64), self.weight) + self.bias
-        logits = both[np.arange(len(vectors)), np.array(is_source, int)]
+        each = np.einsum("pw,rsw->prs", vectors.astype(np.float64), self.weight) + self.bias
+        logits = each[np.arange(len(vectors)), roles]
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         probabilities: NDArray[np.float64] = odds / odds.sum(axis=1, keepdims=True)
         return probabilities
@@ -46,11 +60,15 @@ class StanceLayer:
 
 @dataclass(frozen=True)
 class Reader:
-    """Reads batches of posts. `identity` changes with anything that changes a reading."""
+    """Reads batches of posts. `identity` changes with anything that changes a reading.
+
+    A post in a language that the model lacks gets a vector of zeros, and equal odds.
+    """
 
     encoder: Encoder
     stance: StanceLayer
     identity: str
+    languages: Languages | None = None  # None reads everything
 
     @property
     def width(self) -> int:
@@ -62,12 +80,17 @@ class Reader:
             return [Reading(post) for post in posts]
         rows = {text: row for row, text in enumerate(dict.fromkeys(p.text for p in written))}
         vectors = self.encoder.encode(list(rows))[[rows[post.text] for post in written]]
-        predicted = self.stance(vectors, [post.is_source for post in written]).tolist()
-        readings = map(_reading, written, vectors, predicted)
+        predicted = self.stance(vectors, [Role.of(post) for post in written])
+        if self.languages:
+            foreign = [not self.languages.include(post.text) for post in written]
+            vectors[foreign], predicted[foreign] = 0, 1 / len(STANCES)
+        readings = map(_reading, written, vectors, predicted.tolist())
         return [Reading(post) if post.deleted else next(readings) for post in posts]
 
 
 def _reading(post: Post, vector: NDArray[np.int16], predicted: list[float]) -> Reading:
     if post.stance:
         return Reading(post, vector, post.stance, [float(s == post.stance) for s in STANCES])
-    return Reading(post, vector, STANCES[predicted.index(max(predicted))], predicted)
+    odds = dict(zip(STANCES, predicted, strict=True))
+    # Equal odds make a comment, which is the last.
+    return Reading(post, vector, max(reversed(STANCES), key=odds.__getitem__), predicted)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import emoji
 
-Cleaning = Literal["paper", "compact"]
+Cleaning = Literal["paper", "compact", "raw"]
 
 _LINK = re.compile(r"(?:https?://|\bwww\.)\S+", re.IGNORECASE)
 # The tail takes in Bluesky's and Mastodon's handles; the look-behind leaves e-mail addresses alone.
@@ -39,7 +39,14 @@ def clean_compactly(text: str) -> str:
     return _spell_out(_MENTIONS.sub("@ ", _LINK.sub(" http ", text)))
 
 
+def prose(text: str) -> str:
+    """Keep what shows a text's language: no links, mentions, hashtags or control characters."""
+    words = " ".join(_HASHTAG.sub(" ", _MENTION.sub(" ", _LINK.sub(" ", text))).split())
+    return words if words.isprintable() else "".join(filter(str.isprintable, words))
+
+
 CLEANERS: dict[Cleaning, Callable[[str], str]] = {
     "paper": clean_as_paper,
     "compact": clean_compactly,
+    "raw": str,
 }

@@ -18,6 +18,10 @@ class LabelledThread(BaseModel):
     veracity: Veracity | None = None  # None for a thread that is no rumour
     posts: list[Post]
 
+    @property
+    def source(self) -> Post:
+        return next(post for post in self.posts if post.is_source)
+
     def posts_without_stances(self) -> list[Post]:
         return [
             post.model_copy(update={"stance": None}) if post.stance else post for post in self.posts

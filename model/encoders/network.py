@@ -45,9 +45,7 @@ class MeanPooled(nn.Module):
 
     def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:
         states: Tensor = self.body(input_ids=ids, attention_mask=mask).last_hidden_state
-        if mask is None:
-            return states.mean(1)
-        return (states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+        return states.mean(1) if mask is None else mean_pool(states, mask)
 
     def pad(self, rows: Sequence[Sequence[int]], width: int) -> tuple[Tensor, Tensor]:
         """Return rows of token ids as `forward` takes them, on this network's device."""
@@ -55,6 +53,10 @@ class MeanPooled(nn.Module):
         ids = torch.tensor([[*row, *filler * (width - len(row))] for row in rows])
         mask = torch.arange(width) < torch.tensor([len(row) for row in rows])[:, None]
         return ids.to(self.body.device), mask.to(self.body.device)
+
+
+def mean_pool(states: Tensor, mask: Tensor) -> Tensor:
+    return (states.float() * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 
 
 def pretrained_tokenizer(name: str) -> Tokenizer:

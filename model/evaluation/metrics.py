@@ -1,12 +1,17 @@
 """Scores of predictions against gold labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.stats import binomtest
 from sklearn.metrics import accuracy_score, f1_score
 
+from model.messages import VERACITIES
+
 _RESAMPLES = 200
+_BINS = 10
 
 
 def macro_f1(gold: ArrayLike, predicted: ArrayLike) -> float:
@@ -23,11 +28,58 @@ def brier(gold: ArrayLike, probabilities: ArrayLike) -> float:
     return float(np.square(rows - np.eye(rows.shape[1])[np.asarray(gold)]).sum(axis=1).mean())
 
 
+def rumoureval_rmse(gold: ArrayLike, leanings: ArrayLike, confidence: ArrayLike) -> float:
+    """As RumourEval 2019 scores it: a wrong answer errs by 1, and unverified is confidence 0."""
+    gold, leanings, unverified = (
+        np.asarray(gold),
+        np.asarray(leanings),
+        VERACITIES.index("unverified"),
+    )
+    confidence = np.where(leanings == unverified, 0, confidence)
+    errors = np.select([gold == unverified, gold == leanings], [confidence, 1 - confidence], 1)
+    return float(np.sqrt(np.square(errors).mean()))
+
+
+class Bin(NamedTuple):
+    examples: int
+    predicted: float
+    observed: float
+
+
+def reliability(predicted: ArrayLike, happened: ArrayLike) -> list[Bin]:
+    """Sort probabilities into tenths, and return what came of each tenth that has any."""
+    predicted, happened = np.asarray(predicted), np.asarray(happened)
+    tenths = np.minimum(predicted * _BINS, _BINS - 1).astype(int)
+    return [
+        Bin(int(inside.sum()), float(predicted[inside].mean()), float(happened[inside].mean()))
+        for inside in (tenths == tenth for tenth in np.unique(tenths))
+    ]
+
+
+def calibration_error(bins: Sequence[Bin]) -> float:
+    """The expected gap between a probability and how often it comes true."""
+    gaps = [abs(each.predicted - each.observed) for each in bins]
+    return float(np.average(gaps, weights=[each.examples for each in bins]))
+
+
+def mcnemar(gold: ArrayLike, first: ArrayLike, second: ArrayLike) -> float:
+    """The exact two-sided p-value that two sets of predictions are right equally often."""
+    right, other = np.equal(gold, first), np.equal(gold, second)
+    wins, differing = int((right & ~other).sum()), int((right != other).sum())
+    return float(binomtest(wins, differing).pvalue) if differing else 1.0
+
+
 def bootstrap_interval(
-    metric: Callable[[ArrayLike, ArrayLike], float], gold: ArrayLike, predicted: ArrayLike
+    metric: Callable[[ArrayLike, ArrayLike], float],
+    gold: ArrayLike,
+    predicted: ArrayLike,
+    *,
+    stratify: bool = False,
 ) -> tuple[float, float]:
-    """Return the middle 95% of a metric over resamples of the examples."""
-    gold, predicted = np.asarray(gold), np.asarray(predicted)
-    samples = np.random.default_rng(0).integers(len(gold), size=(_RESAMPLES, len(gold)))
+    """Return the middle 95% of a metric over resamples. `stratify` keeps each class's size."""
+    gold, predicted, random = np.asarray(gold), np.asarray(predicted), np.random.default_rng(0)
+    kinds = gold if stratify else np.zeros(len(gold))
+    strata = [np.flatnonzero(kinds == kind) for kind in np.unique(kinds)]
+    samples = np.hstack([random.choice(rows, (_RESAMPLES, len(rows))) for rows in strata])
     low, high = np.quantile([metric(gold[s], predicted[s]) for s in samples], [0.025, 0.975])
     return float(low), float(high)

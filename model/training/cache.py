@@ -8,7 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from model.encoders.base import Encoder, Vectors
+from model.encoders.base import Encoder, Tokens, Vectors
+from model.encoders.network import MeanPooled, pretrained_tokenizer
+from model.encoders.pytorch import TorchEncoder
 from model.progress import Progress, unshown
 from model.specs import EncoderSpec
 
@@ -21,10 +23,10 @@ _PROBE = "Is it true that the bridge has closed? #Breaking @someone"
 class CachedEncoder:
     def __init__(self, encoder: Encoder, spec: EncoderSpec, folder: Path) -> None:
         self._encoder = encoder
-        fingerprint = spec.model_dump_json().encode() + encoder.encode([_PROBE]).tobytes()
-        name = f"vectors-{_FORMAT}-{hashlib.sha256(fingerprint).hexdigest()[:16]}.sqlite"
+        probed = spec.model_dump_json().encode() + encoder.encode([_PROBE]).tobytes()
+        self.fingerprint = hashlib.sha256(probed).hexdigest()[:16]
         folder.mkdir(parents=True, exist_ok=True)
-        self._path = folder / name
+        self._path = folder / f"vectors-{_FORMAT}-{self.fingerprint}.sqlite"
 
     def encode(self, texts: Sequence[str], progress: Progress = unshown) -> Vectors:
         with closing(sqlite3.connect(self._path, timeout=60)) as db:
@@ -39,3 +41,10 @@ class CachedEncoder:
                     db.executemany("REPLACE INTO vectors VALUES (?, ?)", fresh.items())
                 known |= fresh
         return np.stack([np.frombuffer(known[text], np.int16) for text in texts])
+
+
+def frozen_encoder(spec: EncoderSpec, cache: Path, device: str) -> CachedEncoder:
+    """Return a spec's base model as it was published."""
+    tokens = Tokens(pretrained_tokenizer(spec.base), spec)
+    encoder = TorchEncoder(MeanPooled.pretrained(spec.base), tokens, spec.scale, device)
+    return CachedEncoder(encoder, spec, cache)

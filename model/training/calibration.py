@@ -1,5 +1,6 @@
 """How far to trust the head, measured on events that it did not see."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,22 +31,22 @@ class Calibration:
     held_out_brier: float
 
 
-def event_folds(examples: Examples) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Return training and held-out threads, in up to ten folds that never part an event."""
-    events = len(np.unique(examples.events))
-    if events < 2:
+def event_folds(events: Sequence[str], folds: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return the rows to train on and to hold out, in folds that never part an event."""
+    return list(GroupKFold(folds).split(events, groups=events))
+
+
+def calibrate(rumours: Examples, preset: Preset, progress: Progress) -> Calibration:
+    events = rumours.events.tolist()
+    if len(set(events)) < 2:
         raise UserError(
             "calibrating needs rumours of two events or more. "
             "Add a source, name events in the labels, or pass --set calibrate=false."
         )
-    folds = GroupKFold(min(events, _MAX_FOLDS))
-    return list(folds.split(examples.events, groups=examples.events))
-
-
-def calibrate(rumours: Examples, preset: Preset, progress: Progress) -> Calibration:
+    splits = event_folds(events, min(len(set(events)), _MAX_FOLDS))
     folds = [
         predict(fit_head(rumours[seen], None, preset, preset.seed), rumours[unseen])
-        for seen, unseen in progress(event_folds(rumours), "Calibrating on held-out events")
+        for seen, unseen in progress(splits, "Calibrating on held-out events")
     ]
     logits, labels = (torch.cat(parts) for parts in zip(*folds, strict=True))
     temperature = minimize_scalar(

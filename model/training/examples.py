@@ -1,7 +1,7 @@
 """Threads as the head's training takes them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +24,7 @@ class Examples:
     inputs: dict[str, Tensor]
     labels: Tensor
     events: NDArray[np.str_]
+    ids: NDArray[np.str_]
 
     @classmethod
     def of(
@@ -43,6 +44,7 @@ class Examples:
             {name: torch.stack(tensors) for name, tensors in rows.items()},
             torch.tensor(labels),
             np.array([thread.event for thread in threads]),
+            np.array([thread.id for thread in threads]),
         )
 
     def __len__(self) -> int:
@@ -50,7 +52,7 @@ class Examples:
 
     def __getitem__(self, threads: NDArray[Any]) -> Self:
         inputs = {name: tensor[threads] for name, tensor in self.inputs.items()}
-        return type(self)(inputs, self.labels[threads], self.events[threads])
+        return type(self)(inputs, self.labels[threads], self.events[threads], self.ids[threads])
 
     @property
     def checkpoints(self) -> int:
@@ -59,6 +61,9 @@ class Examples:
     @property
     def width(self) -> int:
         return self.inputs["vectors"].shape[-1]
+
+    def with_inputs(self, **inputs: Tensor) -> Self:
+        return replace(self, inputs=self.inputs | inputs)
 
     def rumours(self) -> Self:
         return self[(self.labels != NO_RUMOUR).numpy()]

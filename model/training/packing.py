@@ -15,9 +15,9 @@ from model.training.export import export
 from model.training.stance import READER_FILES
 
 
-def reader_identity(folder: Path, spec: EncoderSpec) -> str:
+def reader_identity(folder: Path, spec: EncoderSpec, languages: list[str] | None) -> str:
     files = [folder / name for name in READER_FILES if (folder / name).exists()]
-    return _digest(spec.model_dump_json(), files)
+    return _digest(f"{spec.model_dump_json()} {languages}", files)
 
 
 def write_bundle(

@@ -25,25 +25,34 @@ class StudentTraining(Spec):
     rehearsal: float = Field(3, ge=0)
 
 
+class TrainingData(Spec):
+    supplement: bool  # whether the model-labelled supplement is added
+    other_talk: bool  # whether threads that are no rumour are kept, which triage needs
+    language_guard: bool  # whether the model reads only the languages of its training text
+
+
 class HeadTraining(Spec):
     epochs: int = Field(ge=1)
     batch_size: int = Field(ge=1)
     learning_rate: float = Field(gt=0)
     anneal: bool  # whether the rate falls to 0, so that the last batches do not decide the result
-    # Start from equal odds. The signal is so weak that a random start outlasts it.
-    neutral_start: bool
     weight_decay: float = Field(ge=0)
     gradient_clip: float = Field(gt=0)
     gamma: float = Field(ge=0)
+    reduction: Literal["mean", "sum"] = "mean"  # of the loss over a batch
     stance: Literal["gold", "predicted"]  # gold falls back to predicted for a post that has none
     # Whether a thread is shown as it stood at several checkpoints, or only whole.
     across_checkpoints: bool
+    # Whether each event's own mix of labels is given to the head in training, so that it gains
+    # nothing by recognising the event, and learns what tells one event's rumours apart.
+    event_offsets: bool
     calibrate: bool
 
 
 class Preset(Spec):
     name: str
     seed: int = Field(0, ge=0, lt=2**32)
+    data: TrainingData
     encoder: EncoderSpec
     student: StudentTraining = StudentTraining()
     head: HeadSpec
@@ -57,7 +66,7 @@ class Preset(Spec):
         """Apply `key=value` pairs. A key is `section.name`, or just the name."""
         values = self.model_dump()
         places: dict[str, tuple[dict[str, Any], str]] = {"seed": (values, "seed")}
-        for section in ("encoder", "student", "head", "fit"):
+        for section in ("data", "encoder", "student", "head", "fit"):
             for name in values[section]:
                 places[name] = places[f"{section}.{name}"] = (values[section], name)
         for assignment in assignments:
@@ -77,6 +86,7 @@ class Preset(Spec):
 
 PAPER = Preset(
     name="paper",
+    data=TrainingData(supplement=False, other_talk=False, language_guard=False),
     encoder=EncoderSpec(
         base="google-bert/bert-base-uncased", cleaning="paper", max_tokens=20, scale=1024
     ),
@@ -86,18 +96,19 @@ PAPER = Preset(
         batch_size=16,
         learning_rate=3e-4,
         anneal=False,
-        neutral_start=False,
         weight_decay=5e-6,
         gradient_clip=1.0,
         gamma=2,
         stance="gold",
         across_checkpoints=False,
+        event_offsets=False,
         calibrate=False,
     ),
 )
 
 DEFAULT = Preset(
     name="default",
+    data=TrainingData(supplement=True, other_talk=True, language_guard=True),
     encoder=EncoderSpec(
         base="sentence-transformers/all-MiniLM-L6-v2",
         cleaning="compact",
@@ -106,18 +117,18 @@ DEFAULT = Preset(
         layers=3,
         neurons=768,
     ),
-    head=HeadSpec(hidden=32, attention_heads=4, depth_levels=8, dropout=0.5, source_vector=False),
+    head=HeadSpec(kind="crowd", depth_levels=8),
     fit=HeadTraining(
-        epochs=4,
-        batch_size=32,
-        learning_rate=1e-3,
+        epochs=100,
+        batch_size=512,
+        learning_rate=0.03,
         anneal=True,
-        neutral_start=True,
-        weight_decay=5e-6,
+        weight_decay=0.01,
         gradient_clip=1.0,
         gamma=0,
         stance="predicted",
         across_checkpoints=True,
+        event_offsets=True,
         calibrate=True,
     ),
 )

@@ -1,6 +1,5 @@
 """Building the parts of a bundle that read a post: tokenizer, encoder and stance layer."""
 
-import random
 import shutil
 from collections import Counter
 from collections.abc import Sequence
@@ -14,16 +13,18 @@ from sklearn.linear_model import LogisticRegression
 
 from model import bundle
 from model.encoders.base import Tokens, Vectors
-from model.encoders.network import MeanPooled, pretrained_tokenizer
+from model.encoders.network import pretrained_tokenizer
 from model.errors import UserError
 from model.messages import STANCES, Post
 from model.progress import Progress
-from model.stance import StanceLayer
+from model.stance import Role, StanceLayer
 from model.training import student as teaching
-from model.training.cache import CachedEncoder
+from model.training.cache import frozen_encoder
 from model.training.export import export
 from model.training.int8 import quantise
+from model.training.meaning import SAMPLE, distil
 from model.training.presets import Preset
+from model.training.supplement import extra_stances
 
 READER_FILES = (
     bundle.TOKENIZER,
@@ -33,7 +34,6 @@ READER_FILES = (
     bundle.ENCODER_WEIGHTS,
 )
 
-_SAMPLE = 1000  # texts on which neurons are ranked and int8 ranges measured
 _SMOTE_NEIGHBOURS = 5
 _TAGGER_C = 0.1
 
@@ -60,14 +60,14 @@ def build_reader(
             "these threads have too few gold stances to learn stance from. Add a source that has "
             "them, such as rumoureval2019:train, or keep our encoder with --encoder default."
         )
+    labelled += extra_stances(posts) if preset.data.supplement else []
     tokenizer = pretrained_tokenizer(preset.encoder.base)
     tokenizer.save(str(folder / bundle.TOKENIZER), pretty=False)
     if preset.encoder.layers:
         tokens = Tokens(tokenizer, preset.encoder)
-        layer = _train_student(posts, labelled, tokens, preset, folder, device, progress)
+        layer = _train_student(posts, labelled, tokens, preset, folder, cache, device, progress)
     else:
-        frozen = bundle.load_encoder(folder, preset.encoder, device)
-        encoder = CachedEncoder(frozen, preset.encoder, cache)
+        encoder = frozen_encoder(preset.encoder, cache, device)
         vectors = encoder.encode([post.text for post in labelled], progress)
         layer = fit_tagger(vectors, labelled, preset.encoder.scale, preset.seed)
     (folder / bundle.STANCE).write_bytes(save({"weight": layer.weight, "bias": layer.bias}))
@@ -82,8 +82,8 @@ def fit_tagger(vectors: Vectors, posts: Sequence[Post], scale: int, seed: int) -
     tagger = LogisticRegression(C=_TAGGER_C, max_iter=1000).fit(*balanced)
     weight, for_sources = tagger.coef_[:, :-1] / scale, tagger.coef_[:, -1]
     return StanceLayer(
-        np.ascontiguousarray([weight, weight]),
-        np.array([tagger.intercept_, tagger.intercept_ + for_sources]),
+        np.ascontiguousarray([weight] * len(Role)),
+        np.array([tagger.intercept_ + for_sources * (role == Role.SOURCE) for role in Role]),
     )
 
 
@@ -93,27 +93,17 @@ def _train_student(
     tokens: Tokens,
     preset: Preset,
     folder: Path,
+    cache: Path,
     device: str,
     progress: Progress,
 ) -> StanceLayer:
     spec, settings = preset.encoder, preset.student
-    assert spec.layers
-    random.seed(preset.seed)
-    torch.manual_seed(preset.seed)
-    # Sources come first: there are few, and triage rests on their wording.
-    chosen = sorted(random.sample(posts, len(posts)), key=lambda post: not post.is_source)
-    texts = tokens([post.text for post in chosen[: settings.meaning_texts]])
-    random.shuffle(texts)
-
-    base = MeanPooled.pretrained(spec.base).to(device)
-    cut = teaching.cut_down(base, spec.layers, spec.neurons, texts[:_SAMPLE])
-    student = teaching.Student(cut).to(device)
-    wanted = teaching.embed(base, texts, progress)
-    teaching.learn_meaning(student, texts, wanted, settings, progress)
+    student, texts = distil(posts, tokens, preset, cache, device, progress)
+    student.offsets = teaching.role_offsets(posts).to(device)
     examples = teaching.stance_examples(labelled, tokens)
-    teaching.learn_stance(student, examples, texts, wanted, settings, progress)
+    teaching.learn_stance(student, examples, texts, settings, progress)
 
     student.encoder.body.config.to_json_file(folder / bundle.ENCODER_CONFIG)
     example = {"ids": torch.ones(2, 4, dtype=torch.long)}
-    export(quantise(student.encoder, texts[:_SAMPLE]), example, 2, folder / bundle.ENCODER_GRAPH)
+    export(quantise(student.encoder, texts.ids[:SAMPLE]), example, 2, folder / bundle.ENCODER_GRAPH)
     return student.stance_layer(spec.scale)

@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -15,7 +16,7 @@ from model.encoders.network import MeanPooled
 from model.errors import UserError
 from model.messages import STANCES, Post
 from model.progress import Progress
-from model.stance import StanceLayer
+from model.stance import Role, StanceLayer
 from model.training.int8 import inputs_of
 from model.training.presets import StudentTraining
 
@@ -23,17 +24,26 @@ Ids = Sequence[int]
 
 _ROWS = 32
 _WARM_UP = 0.06
+# The stance output of each role. The two kinds of reply share one, and differ by an offset.
+_OUTPUTS = [1, 0, 0]
 
 
 @dataclass(frozen=True)
 class StanceExample:
     ids: Ids
-    is_source: bool
+    role: Role
     stance: int
+
+
+class Texts(NamedTuple):
+    ids: Sequence[Ids]
+    wanted: Tensor  # the base encoder's vector for each
 
 
 class Student(nn.Module):
     """The encoder in training. Only `encoder` is kept; the two outputs shape what it learns."""
+
+    offsets: Tensor
 
     def __init__(self, encoder: MeanPooled) -> None:
         super().__init__()
@@ -42,28 +52,45 @@ class Student(nn.Module):
         self.meaning = nn.Linear(width, width)
         self.stance = nn.Sequential(nn.Dropout(0.1), nn.Linear(width, 2 * len(STANCES)))
         nn.init.eye_(self.meaning.weight)
+        self.register_buffer("offsets", torch.zeros(len(Role), len(STANCES)), persistent=False)
 
     def pooled(self, rows: Sequence[Ids]) -> Tensor:
         return _pooled(self.encoder, rows)
 
-    def meaning_loss(self, rows: Sequence[Ids], wanted: Tensor) -> Tensor:
-        return 1 - torch.cosine_similarity(self.meaning(self.pooled(rows)), wanted).mean()
+    def meaning_loss(self, texts: Texts, batch: list[int]) -> Tensor:
+        ours = self.meaning(self.pooled([texts.ids[i] for i in batch]))
+        return 1 - torch.cosine_similarity(ours, texts.wanted[batch]).mean()
 
     def stance_logits(self, examples: Sequence[StanceExample]) -> Tensor:
         both = self.stance(self.pooled([example.ids for example in examples]))
-        roles = [int(example.is_source) for example in examples]
-        logits: Tensor = both.view(len(examples), 2, -1)[range(len(examples)), roles]
+        roles = [int(example.role) for example in examples]
+        each = both.view(len(examples), 2, -1)[:, _OUTPUTS] + self.offsets
+        logits: Tensor = each[range(len(examples)), roles]
         return logits
 
     def stance_layer(self, scale: int) -> StanceLayer:
         """Return the stance output as it is served, on vectors multiplied by `scale`."""
-        weight, bias = (p.detach().cpu().double().numpy() for p in self.stance.parameters())
-        return StanceLayer(weight.reshape(2, len(STANCES), -1) / scale, bias.reshape(2, -1))
+        weight, bias = (parameter.detach() for parameter in self.stance.parameters())
+        weight = weight.view(2, len(STANCES), -1)[_OUTPUTS]
+        bias = bias.view(2, -1)[_OUTPUTS] + self.offsets
+        return StanceLayer(weight.cpu().double().numpy() / scale, bias.cpu().double().numpy())
+
+
+def role_offsets(posts: Sequence[Post]) -> Tensor:
+    """Return how much likelier each stance is in a kind of reply than in any, as a logarithm."""
+    counts = torch.ones(len(Role), len(STANCES))
+    for post in posts:
+        if post.stance:
+            counts[Role.of(post), STANCES.index(post.stance)] += 1
+    replies = counts[Role.DIRECT] + counts[Role.NESTED]
+    offsets = counts.log().log_softmax(1) - replies.log().log_softmax(0)
+    offsets[Role.SOURCE] = 0
+    return offsets
 
 
 def stance_examples(posts: Sequence[Post], tokens: Tokens) -> list[StanceExample]:
     return [
-        StanceExample(ids, post.is_source, STANCES.index(post.stance))
+        StanceExample(ids, Role.of(post), STANCES.index(post.stance))
         for post, ids in zip(posts, tokens([post.text for post in posts]), strict=True)
         if post.stance
     ]
@@ -98,50 +125,34 @@ def cut_down(
     return network
 
 
-@torch.no_grad()
-def embed(network: MeanPooled, texts: Sequence[Ids], progress: Progress) -> Tensor:
-    """Return the vectors that the student should learn to reproduce."""
-    vectors = torch.empty(len(texts), network.body.config.hidden_size, device=network.body.device)
-    for batch in progress(_batches(texts), "Reading with the full encoder"):
-        vectors[batch] = _pooled(network, [texts[i] for i in batch])
-    return vectors
-
-
 def learn_meaning(
-    student: Student,
-    texts: Sequence[Ids],
-    wanted: Tensor,
-    settings: StudentTraining,
-    progress: Progress,
+    student: Student, texts: Texts, settings: StudentTraining, progress: Progress
 ) -> None:
     """Recover what cutting lost, on text that needs no labels."""
-    batches = [batch for _ in range(settings.meaning_epochs) for batch in _batches(texts)]
-    losses = (
-        student.meaning_loss([texts[i] for i in batch], wanted[batch])
-        for batch in progress(batches, "Distilling")
-    )
+    batches = [batch for _ in range(settings.meaning_epochs) for batch in _batches(texts.ids)]
+    losses = (student.meaning_loss(texts, batch) for batch in progress(batches, "Distilling"))
     _descend(student, losses, len(batches), settings.meaning_learning_rate)
 
 
 def learn_stance(
     student: Student,
     examples: Sequence[StanceExample],
-    texts: Sequence[Ids],
-    wanted: Tensor,
+    texts: Texts,
     settings: StudentTraining,
     progress: Progress,
 ) -> None:
     """Learn stance, and rehearse meaning at each step so that it is not forgotten."""
-    stances = torch.tensor([example.stance for example in examples], device=wanted.device)
+    stances = torch.tensor([example.stance for example in examples], device=texts.wanted.device)
     weights = stances.bincount(minlength=len(STANCES)).clamp(min=1) ** -settings.class_balance
     rows = [example.ids for example in examples]
     batches = [batch for _ in range(settings.stance_epochs) for batch in _batches(rows)]
+    rehearsed = cycle(_batches(texts.ids))
     losses = (
         nn.functional.cross_entropy(
             student.stance_logits([examples[i] for i in batch]), stances[batch], weights
         )
-        + settings.rehearsal * student.meaning_loss([texts[i] for i in other], wanted[other])
-        for batch, other in zip(progress(batches, "Learning stance"), cycle(_batches(texts)))
+        + settings.rehearsal * student.meaning_loss(texts, next(rehearsed))
+        for batch in progress(batches, "Learning stance")
     )
     _descend(student, losses, len(batches), settings.stance_learning_rate)
 

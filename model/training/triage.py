@@ -1,4 +1,4 @@
-"""Fitting the priority: the chance that a thread is a rumour at all."""
+"""Fitting the priority: the chance of being a rumour, were rumours as common as other talk."""
 
 import torch
 from sklearn.linear_model import LogisticRegression
@@ -7,13 +7,15 @@ from torch import nn
 from model.judge import triage_features
 from model.training.examples import NO_RUMOUR, Examples
 
-_C = 0.001  # the best of 0.001, 0.003 and 0.02 on held-out events
+_C = 0.003  # chosen on held-out events
 
 
 def fit_triage(examples: Examples) -> nn.Linear:
     inputs, labels = examples.flat()
     features = triage_features(inputs["vectors"], inputs["depths"]).numpy()
-    fitted = LogisticRegression(C=_C, max_iter=1000).fit(features, labels != NO_RUMOUR)
+    # The share of rumours differs widely between events, so the training events' is no guide.
+    fitted = LogisticRegression(C=_C / examples.checkpoints, class_weight="balanced", max_iter=1000)
+    fitted.fit(features, labels != NO_RUMOUR)
     layer = nn.Linear(features.shape[1], 1)
     layer.load_state_dict(
         {"weight": torch.tensor(fitted.coef_), "bias": torch.tensor(fitted.intercept_)}

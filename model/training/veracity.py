@@ -2,50 +2,83 @@
 
 import copy
 import math
+from collections.abc import Iterator
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.optimizer import ParamsT
 
+from model.crowd import head_of
 from model.evaluation.metrics import macro_f1
-from model.head import Head, class_weights, focal_loss
+from model.head import class_weights, focal_loss
+from model.messages import VERACITIES
 from model.training.examples import Examples
-from model.training.presets import Preset
+from model.training.presets import HeadTraining, Preset
+
+# An event's mix of labels is smoothed with this many threads of the overall mix.
+_PRIOR_THREADS = 3
 
 
-def fit_head(train: Examples, dev: Examples | None, preset: Preset, seed: int) -> Head:
+def fit_head(train: Examples, dev: Examples | None, preset: Preset, seed: int) -> nn.Module:
     """Return the head after the epoch with the best macro-F1 on `dev`, or else after the last."""
-    settings = preset.fit
     torch.manual_seed(seed)
-    head = Head(train.width, preset.head)
-    if settings.neutral_start:
-        for parameter in head.classifier[-1].parameters():
-            nn.init.zeros_(parameter)
+    head = head_of(train.width, preset.head)
+    best, best_score = head, -1.0
+    for _ in epochs(head, train, preset.fit):
+        if dev and (score := score_on(head, dev)) > best_score:
+            best, best_score = copy.deepcopy(head), score
+    return best.eval()
+
+
+def epochs(
+    head: nn.Module, train: Examples, settings: HeadTraining, parameters: ParamsT | None = None
+) -> Iterator[None]:
+    """Train `head`, pausing after each epoch. `parameters` may give groups their own rates."""
     optimiser = torch.optim.Adam(
-        head.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+        parameters or head.parameters(),
+        settings.learning_rate,
+        weight_decay=settings.weight_decay,
+        fused=True,
     )
+    learnt = list(head.parameters())
     steps = settings.epochs * math.ceil(len(train) / settings.batch_size)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0 if settings.anneal else 1, steps)
     alpha = class_weights(train.labels)
-    best, best_score = head, -1.0
+    offsets = event_offsets(train) * settings.event_offsets
     for _ in range(settings.epochs):
         head.train()
         for threads in torch.split(torch.randperm(len(train)), settings.batch_size):
             checkpoints = torch.randint(train.checkpoints, threads.shape)
             logits = head(**{name: x[threads, checkpoints] for name, x in train.inputs.items()})
+            losses = focal_loss(
+                logits + offsets[threads], train.labels[threads], alpha, settings.gamma
+            )
             optimiser.zero_grad()
-            focal_loss(logits, train.labels[threads], alpha, settings.gamma).backward()  # type: ignore[no-untyped-call]
-            nn.utils.clip_grad_norm_(head.parameters(), settings.gradient_clip)
+            (losses.mean() if settings.reduction == "mean" else losses.sum()).backward()  # type: ignore[no-untyped-call]
+            nn.utils.clip_grad_norm_(learnt, settings.gradient_clip, foreach=True)
             optimiser.step()
             schedule.step()
-        if dev:
-            logits, labels = predict(head, dev)
-            if (score := macro_f1(labels.numpy(), logits.argmax(1).numpy())) > best_score:
-                best, best_score = copy.deepcopy(head), score
-    return best.eval()
+        yield
+
+
+def event_offsets(train: Examples) -> Tensor:
+    """Return for each thread how much likelier each label is in its event, as a logarithm."""
+    events = torch.from_numpy(np.unique(train.events, return_inverse=True)[1])
+    labels = nn.functional.one_hot(train.labels, len(VERACITIES)).float()
+    overall = labels.mean(dim=0).clamp(min=1e-6)
+    counts = torch.zeros(int(events.max()) + 1, len(VERACITIES)).index_add(0, events, labels)
+    # A thread's own label is left out, or an event of one thread would give the answer away.
+    return torch.log((counts[events] - labels) / overall + _PRIOR_THREADS)
+
+
+def score_on(head: nn.Module, examples: Examples) -> float:
+    logits, labels = predict(head, examples)
+    return macro_f1(labels.numpy(), logits.argmax(1).numpy())
 
 
 @torch.no_grad()
-def predict(head: Head, examples: Examples) -> tuple[Tensor, Tensor]:
+def predict(head: nn.Module, examples: Examples) -> tuple[Tensor, Tensor]:
     """Return logits and gold labels, with a row for each thread at each checkpoint."""
     inputs, labels = examples.flat()
     return head.eval()(**inputs), labels

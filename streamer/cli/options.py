@@ -67,6 +67,17 @@ Stance = Annotated[StanceSource, typer.Option(help="Whether a corpus's gold stan
 Speed = Annotated[
     float, typer.Option(parser=parse_speed, metavar="N|max", help="Times faster than real time.")
 ]
+EncoderName = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="A Hugging Face model to start from, or one of ours whose encoder is kept as it is.",
+    ),
+]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, such as epochs=30."),
+]
 
 
 def with_settings(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -1,4 +1,4 @@
-"""The commands that fetch corpora, train, evaluate and reproduce the paper."""
+"""The commands that fetch corpora, train and evaluate."""
 
 import logging
 from enum import StrEnum
@@ -11,6 +11,8 @@ import typer
 from streamer.cli.options import (
     CORPUS_SETTINGS,
     MODEL_SETTINGS,
+    Assignments,
+    EncoderName,
     Output,
     Sources,
     Stance,
@@ -32,23 +34,10 @@ Labels = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="For a file of posts: each thread_id's label and event."),
 ]
-EncoderName = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME",
-        help="A Hugging Face model to start from, or one of ours whose encoder is kept as it is.",
-    ),
-]
-Assignments = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, such as epochs=30."),
-]
 
 app = typer.Typer()
 data = typer.Typer(help="Manage the corpora.", rich_markup_mode=None)
-reproduce = typer.Typer(help="Reproduce the paper's results.", rich_markup_mode=None)
 app.add_typer(data, name="data")
-app.add_typer(reproduce, name="reproduce")
 log = logging.getLogger(__name__)
 
 
@@ -122,72 +111,60 @@ def evaluate(
     stance: Stance = StanceSource.PREDICTED,
     preset: Annotated[
         PresetName | None,
-        typer.Option(help="In place of --model, train this recipe on the corpus's train split."),
+        typer.Option(help="In place of --model, train this recipe first."),
     ] = None,
     encoder: EncoderName = None,
     assignments: Assignments = None,
+    folds: Annotated[
+        int | None,
+        typer.Option(min=2, metavar="N", help="Train N models, each without some of the events."),
+    ] = None,
+    also: Annotated[
+        list[str] | None, typer.Option(metavar="SOURCE", help="More threads to train on.")
+    ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Receives the scores and each prediction.")
+        Path | None, typer.Option(metavar="DIR", help="Receives scores, plots and each prediction.")
     ] = None,
     output: Output = None,
 ) -> None:
-    """Score a model on labelled threads that it has not seen."""
+    """Score a model on labelled threads that it has not seen.
+
+    With a recipe, it trains on the train split of a corpus's dev or test split. For any other
+    threads it trains on their other events, in 5 folds unless --folds says otherwise.
+    """
     from model.bundle import Bundle
     from model.devices import choose_device
+    from model.evaluation.charts import draw_calibration, draw_scores
     from replay.labelled import LabelledSources
     from streamer.cli.streams import progress_bar
     from streamer.experiments import recipes
-    from streamer.experiments.evaluate import evaluate as run
-    from streamer.experiments.train import train as run_training
+    from streamer.experiments.evaluate import Evaluator
     from streamer.output.views import SCORES
     from streamer.output.writers import save_csv, to_stdout
 
     labelled, device = LabelledSources(settings.library, labels), choose_device(settings.device)
-    threads = labelled.read(sources)
+    evaluator = Evaluator(
+        stance.value, settings.checkpoints, settings.cache_dir, device, progress_bar
+    )
     if out:
         out.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory() as folder:
-        if preset or encoder or assignments:
-            chosen_preset = recipes.choose_preset(preset or "default", encoder, assignments)
-            recipe = recipes.gather(
-                labelled, recipes.train_splits(sources), None, sources, *chosen_preset
+    if preset or encoder or assignments or folds or also:
+        choice = recipes.choose_preset(preset or "default", encoder, assignments)
+        with TemporaryDirectory() as scratch:
+            outcome = recipes.try_out(
+                evaluator, labelled, sources, also or [], folds, *choice, out or Path(scratch)
             )
-            bundle = run_training(recipe, Path(folder), settings.cache_dir, device, progress_bar)
-        else:
-            bundle = Bundle.open(settings.model)
-        result = run(bundle, threads, stance.value, settings.checkpoints, device, progress_bar)
-    to_stdout(SCORES, chosen(output))(result.scores)
+    else:
+        outcome = evaluator.run(Bundle.open(settings.model), labelled.read(sources))
+    scores = outcome.scores(progress_bar)
+    to_stdout(SCORES, chosen(output))(scores)
     if out:
-        save_csv(result.scores, out / "scores.csv")
-        save_csv(result.predictions, out / "predictions.csv")
-
-
-@reproduce.command()
-@with_settings("kafka", "redis", "device", *CORPUS_SETTINGS)
-def fig2(
-    settings: "Settings",
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Receives the results.")] = Path("out"),
-    seeds: Annotated[int, typer.Option(min=1, metavar="N", help="Heads to train.")] = 10,
-    encoder: EncoderName = None,
-    assignments: Assignments = None,
-    output: Output = None,
-) -> None:
-    """Draw early detection on RumourEval 2017, through Kafka if an address is set."""
-    from streamer.cli.streams import progress_bar
-    from streamer.experiments.fig2 import NOT_REBUILT, reproduce_fig2
-    from streamer.experiments.recipes import choose_preset
-    from streamer.output.views import ROWS
-    from streamer.output.writers import markdown_table, save_csv, to_stdout
-
-    preset, reuse = choose_preset("paper", encoder, assignments)
-    out.mkdir(parents=True, exist_ok=True)
-    figure = reproduce_fig2(settings, preset, reuse, seeds, progress_bar)
-    figure.draw(out / "fig2.png")
-    save_csv(figure.rows(), out / "fig2.csv")
-    save_csv(figure.predictions, out / "predictions.csv")
-    notes = f"{figure.provenance} {NOT_REBUILT}"
-    page = f"# Fig. 2\n\n![Fig. 2](fig2.png)\n\n{markdown_table(figure.summary())}\n{notes}\n"
-    (out / "fig2.md").write_text(page, encoding="utf-8")
-    to_stdout(ROWS, chosen(output))(figure.summary())
-    log.info("%s", notes)
-    log.info("Wrote fig2.png, fig2.csv, fig2.md and predictions.csv to %s", out)
+        save_csv(scores, out / "scores.csv")
+        save_csv(outcome.predictions(), out / "predictions.csv")
+        caption = (
+            f"{len(outcome.gold):,} threads, {outcome.stance} stances, "
+            f"events seen in training: {outcome.events_seen}"
+        )
+        draw_scores(scores, caption, out / "scores.png")
+        draw_calibration(outcome, caption, out / "calibration.png")
+        log.info("Wrote scores.csv, predictions.csv, scores.png and calibration.png to %s", out)

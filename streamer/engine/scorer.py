@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from model.bundle import Manifest, RunJudge
-from model.decision import Decision, decide
+from model.decision import decide
 from model.messages import STANCES, VERACITIES, Finding, FindingReason, Verdict
 from model.summary import Checkpoint, head_inputs
 
-_NOTHING_KNOWN = decide([1 / len(VERACITIES)] * len(VERACITIES), 0, [], None).probabilities
-_DELETED = Decision(_NOTHING_KNOWN, "unverified", None, "crowd", 0)
+_EQUAL_ODDS = [1 / len(VERACITIES)] * len(VERACITIES)
+_DELETED = decide(_EQUAL_ODDS, 0, [], None)
+# A source that the model cannot read ranks under likely rumours, and over small talk.
+_UNREAD_PRIORITY = 0.25
 
 
 class Scorer:
@@ -20,9 +24,9 @@ class Scorer:
         judged = self._judged(checkpoints)
         verdicts = []
         for checkpoint in checkpoints:
-            decision, counts = _DELETED, [0] * len(STANCES)
+            decision, counts, understood = _DELETED, [0] * len(STANCES), True
             if checkpoint.summary:
-                (*crowd, priority), counts = next(judged)
+                (*crowd, priority), counts, understood = next(judged)
                 threshold = self._manifest.label_threshold
                 decision = decide(crowd, priority, checkpoint.findings, threshold)
             stances = dict(zip(STANCES, counts, strict=True))
@@ -44,19 +48,24 @@ class Scorer:
                     source=checkpoint.source,
                     reasons=reasons,
                     model=self._manifest.name,
+                    understood=understood,
                     deleted=checkpoint.summary is None,
                 )
                 for moment in checkpoint.moments
             ]
         return verdicts
 
-    def _judged(self, checkpoints: Sequence[Checkpoint]) -> Iterator[tuple[list[float], list[int]]]:
-        """Yield the judge's output and the stance counts for each checkpoint with a summary."""
+    def _judged(
+        self, checkpoints: Sequence[Checkpoint]
+    ) -> Iterator[tuple[list[float], list[int], bool]]:
+        """Yield the judge's output, the stance counts, and whether the source could be read."""
         model = self._manifest
         summaries = [checkpoint.summary for checkpoint in checkpoints if checkpoint.summary]
         inputs = head_inputs(summaries, model.width, model.head.depth_levels, model.encoder.scale)
         counts = inputs["depths"].sum(axis=-1).astype(int)
-        yield from zip(self._judge(**inputs).tolist(), counts.tolist(), strict=True)
+        outputs, understood = self._judge(**inputs), np.asarray(inputs["vectors"][:, 0].any(1))
+        outputs[~understood] = [*_EQUAL_ODDS, _UNREAD_PRIORITY]
+        yield from zip(outputs.tolist(), counts.tolist(), understood.tolist(), strict=True)
 
 
 def _reason(finding: Finding) -> FindingReason:

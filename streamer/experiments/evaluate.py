@@ -1,79 +1,82 @@
-"""Scoring a model on labelled threads that it has not seen."""
+"""Running a model on labelled threads that it has not seen."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
-
-from sklearn.metrics import roc_auc_score
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from model.bundle import Bundle
 from model.errors import UserError
-from model.evaluation.baselines import majority
-from model.evaluation.metrics import accuracy, bootstrap_interval, brier, macro_f1
-from model.messages import STANCES, VERACITIES, Verdict
+from model.evaluation.scores import Outcome
 from model.progress import Progress
 from model.stance import Reader
 from model.threads import UNKNOWN_EVENT, LabelledThread
+from model.training.cache import CachedEncoder
+from model.training.calibration import event_folds
 from replay.pacing import batches
 from replay.report import counted
 from streamer.engine.scorer import Scorer
 from streamer.experiments.offline import checkpoints_of
+from streamer.experiments.train import Recipe, train
 
-Row = dict[str, Any]
+_FOLDS = 5
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    scores: list[Row]
-    predictions: list[Row]
+class Evaluator:
+    stance: str
+    minutes: Sequence[int]
+    cache: Path
+    device: str
+    progress: Progress
 
+    def run(self, bundle: Bundle, threads: Sequence[LabelledThread]) -> Outcome:
+        threads, model = _unseen(bundle, threads), bundle.manifest
+        log.info("Scoring %s", counted(len(threads), "thread"))
+        reader = bundle.reader(self.device)
+        if not model.encoder.layers:
+            encoder = CachedEncoder(reader.encoder, model.encoder, self.cache)
+            encoder.encode([post.text for t in threads for post in t.posts], self.progress)
+            reader = replace(reader, encoder=encoder)
+        due = checkpoints_of(threads, self.stance, reader, self.minutes, model.head.depth_levels)
+        return Outcome(
+            verdicts=Scorer(model, bundle.judge(self.device)).score(due),
+            gold={thread.id: thread.veracity for thread in threads},
+            stances=list(_stances(reader, threads)) if self.stance == "predicted" else [],
+            stance=self.stance,
+            events_seen=_events_seen(bundle, threads),
+        )
 
-def evaluate(
-    bundle: Bundle,
-    threads: Sequence[LabelledThread],
-    stance: str,
-    minutes: Sequence[int],
-    device: str,
-    progress: Progress,
-) -> Evaluation:
-    threads = _unseen(bundle, threads)
-    reader, scorer = bundle.reader(device), Scorer(bundle.manifest, bundle.judge(device))
-    log.info("Scoring %s", counted(len(threads), "thread"))
-    levels = bundle.manifest.head.depth_levels
-    verdicts = scorer.score(checkpoints_of(threads, stance, reader, minutes, levels))
-    gold = {thread.id: thread.veracity for thread in threads}
+    def train_and_run(
+        self, recipe: Recipe, threads: Sequence[LabelledThread], out: Path
+    ) -> Outcome:
+        if recipe.reuse:
+            threads = _unseen(recipe.reuse, threads)  # to refuse before the training, not after
+        return self.run(train(recipe, out, self.cache, self.device, self.progress), threads)
 
-    scores = _stance_scores(reader, threads) if stance == "predicted" else []
-    for minute in progress(minutes, "Resampling"):
-        at = [verdict for verdict in verdicts if verdict.checkpoint_minutes == minute]
-        if rumours := [(gold[v.thread_id], v) for v in at if gold[v.thread_id]]:
-            labels = [VERACITIES.index(truth) for truth, _ in rumours if truth]
-            row = _scores("veracity", labels, [VERACITIES.index(v.leaning) for _, v in rumours])
-            row["checkpoint_minutes"] = minute
-            row["brier"] = brier(labels, [list(v.probabilities.values()) for _, v in rumours])
-            if len(rumours) < len(at):
-                is_rumour = [bool(gold[verdict.thread_id]) for verdict in at]
-                row["triage_auc"] = float(roc_auc_score(is_rumour, [v.priority for v in at]))
-            scores.append(row)
-    context = {"stance": stance, "events_seen": _events_seen(bundle, threads)}
-    return Evaluation(
-        [row | context for row in scores], [prediction(v, gold[v.thread_id]) for v in verdicts]
-    )
-
-
-def prediction(verdict: Verdict, gold: str | None) -> Row:
-    return {
-        "thread_id": verdict.thread_id,
-        "checkpoint_minutes": verdict.checkpoint_minutes,
-        "gold": gold,
-        "leaning": verdict.leaning,
-        **{f"p_{veracity}": p for veracity, p in verdict.probabilities.items()},
-        "priority": verdict.priority,
-        "replies": verdict.replies,
-    }
+    def cross_validate(
+        self, recipe: Recipe, threads: Sequence[LabelledThread], folds: int | None, out: Path
+    ) -> Outcome:
+        """Hold out whole events of `threads` in turn, and train every part without them."""
+        events = [thread.event for thread in threads]
+        if UNKNOWN_EVENT in events:
+            raise UserError("some of these threads name no event, so none can be held out safely.")
+        folds = folds or max(2, min(_FOLDS, len(set(events))))
+        if len(set(events)) < folds:
+            raise UserError(
+                f"{folds} folds need as many events, and these threads have {len(set(events))}. "
+                "Ask for fewer, or name events in the labels."
+            )
+        outcomes = []
+        for number, (_, rows) in enumerate(event_folds(events, folds), start=1):
+            held_out = {events[row] for row in rows}
+            log.info("Fold %d of %d leaves out %s", number, folds, ", ".join(sorted(held_out)))
+            rest = replace(recipe, threads=[t for t in recipe.threads if t.event not in held_out])
+            unseen = [threads[row] for row in rows]
+            outcomes.append(self.train_and_run(rest, unseen, out / f"fold-{number}"))
+        return Outcome.pooled(outcomes)
 
 
 def _unseen(bundle: Bundle, threads: Sequence[LabelledThread]) -> list[LabelledThread]:
@@ -97,30 +100,8 @@ def _events_seen(bundle: Bundle, threads: Sequence[LabelledThread]) -> str:
     return "all" if seen == events else "some" if seen else "none"
 
 
-def _stance_scores(reader: Reader, threads: Sequence[LabelledThread]) -> list[Row]:
-    gold, posts = [], []
-    for thread in threads:
-        for labelled, blind in zip(thread.posts, thread.posts_without_stances(), strict=True):
-            if labelled.stance:
-                gold.append(STANCES.index(labelled.stance))
-                posts.append(blind)
-    predicted = [STANCES.index(r.stance) for batch in batches(posts) for r in reader.read(batch)]
-    return [_scores("stance", gold, predicted)] if posts else []
-
-
-def _scores(task: str, gold: list[int], predicted: list[int]) -> Row:
-    low, high = bootstrap_interval(macro_f1, gold, predicted)
-    commonest = [majority(gold)] * len(gold)
-    return {
-        "task": task,
-        "checkpoint_minutes": None,
-        "examples": len(gold),
-        "macro_f1": macro_f1(gold, predicted),
-        "macro_f1_low": low,
-        "macro_f1_high": high,
-        "accuracy": accuracy(gold, predicted),
-        "brier": None,
-        "triage_auc": None,
-        "majority_macro_f1": macro_f1(gold, commonest),
-        "majority_accuracy": accuracy(gold, commonest),
-    }
+def _stances(reader: Reader, threads: Sequence[LabelledThread]) -> Iterator[tuple[str, str]]:
+    """Yield the gold and the predicted stance of each post that has a gold one."""
+    for batch in batches(post for thread in threads for post in thread.posts if post.stance):
+        readings = reader.read([post.model_copy(update={"stance": None}) for post in batch])
+        yield from ((str(p.stance), r.stance) for p, r in zip(batch, readings, strict=True))

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,15 +16,14 @@ from model.devices import choose_device
 from model.errors import UserError
 from model.evaluation.baselines import by_stance_shares, majority
 from model.evaluation.metrics import accuracy, macro_f1
-from model.evaluation.plots import METRICS, Curve, draw_early_detection
-from model.head import stance_distribution
+from model.evaluation.plots import COMPARED, METRICS, Curve, draw_early_detection
+from model.evaluation.scores import Row, prediction
 from model.messages import VERACITIES, Verdict
 from model.progress import Progress
 from model.threads import LabelledThread
-from model.training.examples import Examples
 from model.training.presets import Preset
 from streamer.engine.scorer import Scorer
-from streamer.experiments.evaluate import Row, prediction
+from streamer.experiments.evaluate import Evaluator
 from streamer.experiments.offline import checkpoints_of, examples_of, posts_of
 from streamer.experiments.private_cluster import private_cluster
 from streamer.experiments.train import Recipe, Trainer
@@ -41,8 +41,9 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Run:
+    series: str
     stance: str
-    seed: int
+    seed: int | None
     via: str
     verdicts: Sequence[Verdict]
 
@@ -83,15 +84,24 @@ class Fig2:
 
 
 def reproduce_fig2(
-    settings: Settings, preset: Preset, reuse: Bundle | None, seeds: int, progress: Progress
+    settings: Settings,
+    preset: Preset,
+    reuse: Bundle | None,
+    seeds: int,
+    compared: Mapping[str, Bundle],
+    progress: Progress,
 ) -> Fig2:
     settings = settings.model_copy(update={"checkpoints": MINUTES})
     train, dev, test = (
         list(settings.library.threads(f"rumoureval2017:{split}"))
         for split in ("train", "dev", "test")
     )
-    if reuse and reuse.seen().intersection(thread.id for thread in test):
-        raise UserError(f"{reuse.manifest.name} was trained on test threads. Use another encoder.")
+    for bundle in filter(None, [reuse, *compared.values()]):
+        if bundle.seen().intersection(thread.id for thread in test):
+            raise UserError(
+                f"{bundle.folder} was trained on test threads. "
+                "Train it with --exclude rumoureval2017:test."
+            )
     with ExitStack() as stack:
         # First, so that a missing broker is reported before the minutes of training.
         cluster = stack.enter_context(private_cluster(settings)) if settings.kafka else None
@@ -109,7 +119,10 @@ def reproduce_fig2(
         for seed in progress(range(preset.seed, preset.seed + seeds), "Training a head a seed"):
             judge = trainer.judge(seed)
             scorer = Scorer(trainer.manifest(), judge.run)
-            runs += [Run(s, seed, "embedded", scorer.score(checkpoints[s])) for s in STANCE_SOURCES]
+            runs += [
+                Run("model", s, seed, "embedded", scorer.score(checkpoints[s]))
+                for s in STANCE_SOURCES
+            ]
             if cluster and seed == preset.seed:
                 trainer.save(judge)
 
@@ -125,9 +138,13 @@ def reproduce_fig2(
                 f"{gap:.4f}. Every other curve came from the embedded engine."
             )
 
+    for (name, bundle), stance in product(compared.items(), STANCE_SOURCES):
+        outcome = Evaluator(stance, MINUTES, settings.cache_dir, device, progress).run(bundle, test)
+        runs.append(Run(f"{COMPARED}{name}", stance, None, "embedded", outcome.verdicts))
+
     gold = {thread.id: thread.veracity for thread in test}
     predictions = [
-        {"stance": run.stance, "seed": run.seed, "via": run.via}
+        {"series": run.series, "stance": run.stance, "seed": run.seed, "via": run.via}
         | prediction(verdict, gold[verdict.thread_id])
         for run in runs
         for verdict in run.verdicts
@@ -157,23 +174,19 @@ def _take_from_topic(run: Run, streamed: Sequence[Verdict]) -> float:
 def _model_curve(run: Run, test: Sequence[LabelledThread]) -> Curve:
     leanings = {(v.thread_id, v.checkpoint_minutes): v.leaning for v in run.verdicts}
     predicted = [[VERACITIES.index(leanings[t.id, minute]) for minute in MINUTES] for t in test]
-    return Curve("model", run.stance, run.seed, run.via, _scores(test, np.array(predicted)))
+    return Curve(run.series, run.stance, run.seed, run.via, _scores(test, np.array(predicted)))
 
 
 def _baselines(trainer: Trainer, test: Sequence[LabelledThread], preset: Preset) -> list[Curve]:
-    labels, shape = trainer.examples.flat()[1].numpy(), (len(test), len(HOURS))
+    shape = len(test), len(HOURS)
     curves = []
     for stance in STANCE_SOURCES:
         examples = examples_of(test, trainer.reader, preset, stance, MINUTES)
-        predicted = by_stance_shares(_shares(trainer.examples), labels, _shares(examples))
+        predicted = by_stance_shares(trainer.examples, examples)
         scores = _scores(test, predicted.reshape(shape))
         curves.append(Curve("stance-shares", stance, None, "embedded", scores))
-    commonest = np.full(shape, majority(labels))
+    commonest = np.full(shape, majority(trainer.examples.labels.tolist()))
     return [*curves, Curve("majority", None, None, "embedded", _scores(test, commonest))]
-
-
-def _shares(examples: Examples) -> NDArray[np.float32]:
-    return stance_distribution(examples.flat()[0]["depths"].sum(dim=-1)).numpy()
 
 
 def _scores(

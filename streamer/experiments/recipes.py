@@ -5,8 +5,11 @@ from pathlib import Path
 
 from model.bundle import MANIFEST, Bundle
 from model.errors import UserError
+from model.evaluation.scores import Outcome
 from model.training.presets import PRESETS, Preset
+from replay.datasets import is_corpus
 from replay.labelled import LabelledSources
+from streamer.experiments.evaluate import Evaluator
 from streamer.experiments.train import Recipe
 
 
@@ -43,14 +46,27 @@ def gather(
     dev = [thread for thread in labelled.read(dev_sources or []) if thread.id not in unseen]
     unseen |= {thread.id for thread in dev}
     threads = [thread for thread in labelled.read(sources) if thread.id not in unseen]
+    threads = [thread for thread in threads if thread.veracity or preset.data.other_talk]
     return Recipe(threads, dev, preset, reuse)
 
 
-def train_splits(sources: Sequence[str]) -> list[str]:
-    """Return the train splits that go with these dev or test splits."""
-    if not all(source.endswith((":dev", ":test")) for source in sources):
-        raise UserError(
-            "--preset, --encoder and --set train a model first, which needs a dev or test split. "
-            "For other threads, run `rumorwatch train` and pass its folder as --model."
-        )
-    return list(dict.fromkeys(source.partition(":")[0] + ":train" for source in sources))
+def try_out(
+    evaluator: Evaluator,
+    labelled: LabelledSources,
+    sources: Sequence[str],
+    also: Sequence[str],
+    folds: int | None,
+    preset: Preset,
+    reuse: Bundle | None,
+    out: Path,
+) -> Outcome:
+    """Train a recipe without the threads that it is then scored on. `out` receives the models."""
+    threads = labelled.read(sources)
+    if not folds and all(is_corpus(s) and s.endswith((":dev", ":test")) for s in sources):
+        splits = [*dict.fromkeys(source.partition(":")[0] + ":train" for source in sources)]
+        recipe = gather(labelled, [*splits, *also], None, sources, preset, reuse)
+        return evaluator.train_and_run(recipe, threads, out / "model")
+    recipe = gather(labelled, [*sources, *also], [], [], preset, reuse)
+    scored = {thread.id for thread in threads}
+    threads = [thread for thread in recipe.threads if thread.id in scored]
+    return evaluator.cross_validate(recipe, threads, folds, out)

@@ -7,22 +7,22 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from safetensors.numpy import load_file
-
 from model import bundle
 from model.bundle import Bundle, Manifest
 from model.errors import UserError
 from model.judge import Judge
+from model.language import languages_of
 from model.progress import Progress
-from model.stance import Reader, StanceLayer
 from model.threads import LabelledThread
 from model.training.cache import CachedEncoder
 from model.training.calibration import Calibration, calibrate
 from model.training.packing import reader_identity, write_bundle
 from model.training.presets import Preset
 from model.training.stance import READER_FILES, build_reader, copy_reader
+from model.training.supplement import small_talk
 from model.training.triage import fit_triage
 from model.training.veracity import fit_head
+from replay.report import counted
 from streamer.experiments.offline import examples_of
 
 log = logging.getLogger(__name__)
@@ -51,13 +51,18 @@ class Trainer:
         else:
             posts = [post for thread in recipe.threads for post in thread.posts]
             build_reader(posts, recipe.preset, folder, cache, device, progress)
-        self._encoder = CachedEncoder(bundle.load_encoder(folder, spec, device), spec, cache)
-        stance = StanceLayer(**load_file(folder / bundle.STANCE))
-        self.reader = Reader(self._encoder, stance, reader_identity(folder, spec))
+        self._encoder = bundle.load_encoder(folder, spec, device)
+        if recipe.reuse or not spec.layers:  # a new student's vectors may never be wanted again
+            self._encoder = CachedEncoder(self._encoder, spec, cache)
+        self._languages = _languages(recipe)
+        identity = reader_identity(folder, spec, self._languages)
+        self.reader = bundle.load_reader(folder, self._encoder, identity, self._languages)
 
         dev = [thread for thread in recipe.dev if thread.veracity]
-        self.encode([*recipe.threads, *dev])
-        self.examples = examples_of(recipe.threads, self.reader, recipe.preset)
+        threads = [*recipe.threads, *small_talk(recipe.threads, recipe.preset)]
+        self.encode([*threads, *dev])
+        log.info("Running %s through the engine", counted(len(recipe.threads), "thread"))
+        self.examples = examples_of(threads, self.reader, recipe.preset)
         self._dev = examples_of(dev, self.reader, recipe.preset) if dev else None
         self._rumours = self.examples.rumours()
         self._calibration: Calibration | None = None
@@ -66,8 +71,8 @@ class Trainer:
 
     def encode(self, threads: Sequence[LabelledThread]) -> None:
         """Fill the cache ahead of the engine, to show the progress of the slow part."""
-        texts = [post.text for thread in threads for post in thread.posts]
-        self._encoder.encode(texts, self._progress)
+        if isinstance(self._encoder, CachedEncoder):
+            self._encoder.encode([p.text for t in threads for p in t.posts], self._progress)
 
     def judge(self, seed: int) -> Judge:
         preset = self._recipe.preset
@@ -88,11 +93,12 @@ class Trainer:
             width=self.reader.width,
             encoder=recipe.preset.encoder,
             head=recipe.preset.head,
+            languages=self._languages,
             triage=self._has_other_talk,
             label_threshold=calibration.label_threshold if calibration else None,
             events=sorted(events.union(recipe.reuse.manifest.events if recipe.reuse else ())),
             training={
-                **recipe.preset.model_dump(include={"seed", "student", "fit"}),
+                **recipe.preset.model_dump(include={"seed", "data", "student", "fit"}),
                 "calibration": asdict(calibration) if calibration else None,
             },
         )
@@ -106,6 +112,14 @@ class Trainer:
     @property
     def _has_other_talk(self) -> bool:
         return len(self._rumours) < len(self.examples)
+
+
+def _languages(recipe: Recipe) -> list[str] | None:
+    if not recipe.preset.data.language_guard:
+        return None
+    learnt = languages_of(post.text for thread in recipe.threads for post in thread.posts)
+    lent = recipe.reuse.manifest.languages if recipe.reuse else None
+    return sorted(learnt.union(lent or ())) or None
 
 
 def train(recipe: Recipe, out: Path, cache: Path, device: str, progress: Progress) -> Bundle:

@@ -12,6 +12,8 @@ from model.times import format_minutes
 Item = TypeVar("Item")
 Row = Mapping[str, Any]
 
+_INTERVAL = "{macro_f1:.3f} ({macro_f1_low:.2f}-{macro_f1_high:.2f})"
+
 
 @dataclass(frozen=True)
 class View(Generic[Item]):
@@ -75,14 +77,28 @@ def _scores_table(row: Row) -> Row:
         "task": row["task"],
         "at": None if minutes is None else format_minutes(minutes),
         "n": row["examples"],
-        "macro-F1 (95%)": "{macro_f1:.3f} ({macro_f1_low:.2f}-{macro_f1_high:.2f})".format(**row),
-        "majority F1": row["majority_macro_f1"],
+        "macro-F1 (95%)": _INTERVAL.format(**row) if row["examples"] else None,
+        "majority": row["majority_macro_f1"],
         "accuracy": row["accuracy"],
+        "RMSE": row["rmse"],
         "Brier": row["brier"],
-        "triage AUC": row["triage_auc"],
+        "ECE": row["calibration_error"],
+        "labelled": row["share_labelled"],
+        "right": row["label_precision"],
+        "AUC": row["triage_auc"],
         "stance": row["stance"],
         "events seen": row["events_seen"],
     }
+
+
+def compared(row: Row) -> Row:
+    """Our mean and deviation over seeds, beside the paper's figure."""
+    shown = {"data": row["data"], "model": row["model"]}
+    for metric, name in (("macro_f1", "macro-F1"), ("accuracy", "accuracy")):
+        figures = [row[key] for key in (metric, f"{metric}_sd") if row[key] is not None]
+        shown[name] = " ± ".join(f"{figure:.3f}" for figure in figures) or None
+        shown[f"reported {name}"] = row[f"reported_{metric}"]
+    return shown
 
 
 def _rounded(row: Row) -> bytes:
@@ -97,4 +113,5 @@ STANCED_POSTS: View[StancedPost] = View(
     _stance_table,
 )
 ROWS: View[Row] = View(_rounded, dict, dict)
+COMPARED: View[Row] = View(_rounded, dict, compared)
 SCORES: View[Row] = View(_rounded, dict, _scores_table)

@@ -1,11 +1,14 @@
+import csv
+
 import pytest
 
+from model.bundle import Bundle
 from tests.helpers import post, rows, run, write_posts
 
 ANSWERS = {"true": "support", "false": "deny", "unverified": "query"}
 
 
-def threads(name, count):
+def threads(name, count, events=2):
     """Threads whose replies give the answer away, and their labels."""
     posts, labels = [], ""
     for number in range(count):
@@ -14,7 +17,7 @@ def threads(name, count):
             post(thread, thread=thread),
             post("r", 0, None, thread, "", stance=ANSWERS[label]),
         ]
-        labels += f"{thread},{label},{name}-{number % 2}\n"
+        labels += f"{thread},{label},{name}-{number % events}\n"
     return posts, labels
 
 
@@ -26,11 +29,33 @@ def test_model_learns_a_users_labels_and_earns_the_right_to_set_them(tmp_path):
     old_file = write_posts(tmp_path / "old.jsonl", [*old, post("unlabelled", thread="unlabelled")])
     new_file, model = write_posts(tmp_path / "new.jsonl", new), tmp_path / "model"
 
-    options = ["--encoder=default", "--set=stance=gold", "--set=epochs=100", "--out", model]
+    options = ["--encoder=default", "--set=stance=gold", "--out", model]
     assert "1 thread without a label" in run("train", old_file, "--labels", labels, *options).stderr
 
     options = ["--labels", labels, "--model", model, "--stance=gold", "--checkpoints=1h"]
     (scores,) = rows(run("evaluate", new_file, *options))
     assert (scores["examples"], scores["accuracy"], scores["events_seen"]) == (9, 1, "none")
+    assert (scores["share_labelled"], scores["label_precision"]) == (round(2 / 3, 4), 1)
     verdicts = rows(run("score", new_file, "--model", model, "--at=1h"))
     assert [verdict["label"] for verdict in verdicts[1:3]] == ["false", "unverified"]
+
+
+@pytest.mark.slow
+def test_recipe_is_scored_on_events_that_each_fold_left_out(tmp_path):
+    posts, labels = threads("t", 36, events=4)
+    (tmp_path / "labels.csv").write_text(f"thread_id,label,event\n{labels}")
+    options = [write_posts(tmp_path / "posts.jsonl", posts), "--labels", tmp_path / "labels.csv"]
+    options += ["--encoder=default", "--set=stance=gold", "--stance=gold", "--checkpoints=1h"]
+    assert "have 4" in run("evaluate", *options, "--folds=5", status=1).stderr
+
+    out = tmp_path / "out"
+    (scores,) = rows(run("evaluate", *options, "--folds=2", "--out", out))
+    assert (scores["examples"], scores["accuracy"], scores["events_seen"]) == (36, 1, "none")
+    first, second = (
+        {event for event in Bundle.open(out / fold).manifest.events if event.startswith("t-")}
+        for fold in ("fold-1", "fold-2")
+    )
+    assert (len(first), len(second), first & second) == (2, 2, set())
+    assert len(list(csv.DictReader((out / "predictions.csv").open()))) == 36
+    for plot in ("scores.png", "calibration.png"):
+        assert (out / plot).read_bytes().startswith(b"\x89PNG")

@@ -26,7 +26,7 @@ class HashEncoder:
         return np.array([np.frombuffer(digest, np.int16) for digest in digests])
 
 
-READER = Reader(HashEncoder(), StanceLayer(np.array([np.eye(4) / 9000] * 2), np.zeros((2, 4))), "x")
+READER = Reader(HashEncoder(), StanceLayer(np.array([np.eye(4) / 9000] * 3), np.zeros((3, 4))), "x")
 
 
 class Rig:

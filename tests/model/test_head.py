@@ -5,6 +5,7 @@ import math
 import pytest
 import torch
 
+from model.crowd import CrowdHead
 from model.head import (
     CovariateAttention,
     class_weights,
@@ -42,7 +43,7 @@ def test_mean_depth_vector_is_each_stances_own_histogram():
 
 def test_attention_matches_torchs_own_head_by_head():
     torch.manual_seed(0)
-    layer = CovariateAttention(HeadSpec(hidden=8, attention_heads=2, depth_levels=3, dropout=0))
+    layer = CovariateAttention(4, HeadSpec(hidden=8, attention_heads=2, depth_levels=3, dropout=0))
     rows = torch.randn(5, 4, 4)
     heads = [
         torch.nn.functional.scaled_dot_product_attention(
@@ -62,4 +63,12 @@ def test_focal_loss(gamma):
     logits = torch.tensor([[0.5, 0.25, 0.25], [0.1, 0.1, 0.8]]).log()
     loss = focal_loss(logits, torch.tensor([0, 2]), torch.tensor([2.0, 1, 3]), gamma)
     expected = (-2 * 0.5**gamma * math.log(0.5) - 3 * 0.2**gamma * math.log(0.8)) / 2
-    assert loss.item() == pytest.approx(expected)
+    assert loss.mean().item() == pytest.approx(expected)
+
+
+def test_crowd_head_weighs_damped_shares_and_has_no_opinion_without_replies():
+    head = CrowdHead()
+    head.weight.data[1, 1], head.weight.data[4 + 1, 2] = 1, 1  # any denial, and a direct one
+    depths = torch.zeros(2, 4, 3)
+    depths[1, 1], depths[1, 3] = torch.tensor([0, 1, 2]), torch.tensor([0, 1, 4])
+    assert head(None, None, depths).flatten().tolist() == pytest.approx([0, 0, 0, 0, 3 / 10, 1 / 4])

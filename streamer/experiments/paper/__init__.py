@@ -1,0 +1,1 @@
+"""The paper's tables, its grid, and the likely causes of the gap to its figures."""

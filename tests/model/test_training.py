@@ -1,0 +1,104 @@
+"""What training learns, and the parts that stand in for the head's own."""
+
+import numpy as np
+import pytest
+import torch
+
+from model.encoders.base import Tokens
+from model.encoders.network import MeanPooled, pretrained_tokenizer
+from model.head import StanceAggregator, whole_head
+from model.progress import unshown
+from model.threads import LabelledThread
+from model.training import ablations, supplement
+from model.training.examples import Examples
+from model.training.presets import DEFAULT, PAPER
+from model.training.tuning import SplitEncoder, TunedAggregator
+from model.training.veracity import fit_head
+from tests.helpers import post
+
+SPEC = PAPER.changed(["depth_levels=3"]).head
+
+
+def examples(depths, labels, events):
+    inputs = {
+        "vectors": torch.rand(len(labels), 1, 5, 2),
+        "source_stance": torch.eye(4)[[0] * len(labels)][:, None],
+        "depths": depths[:, None],
+    }
+    return Examples(inputs, torch.tensor(labels), np.array(events), np.arange(len(labels)))
+
+
+@pytest.mark.parametrize(("offsets", "misled"), [(True, False), (False, True)])
+def test_head_learns_what_parts_an_events_rumours_not_what_marks_the_event(offsets, misled):
+    """In each event denials go with false. But the event with the most denials is mostly true."""
+    groups = [("a", 6, 0, 90), ("a", 9, 1, 10), ("b", 0, 0, 10), ("b", 3, 1, 90)]
+    rows = [group for group in groups for _ in range(group[-1])]
+    depths = torch.zeros(len(rows), 4, 3)
+    depths[:, 1, 1] = torch.tensor([denials for _, denials, _, _ in rows])
+    depths[:, 3, 1] = 10 - depths[:, 1, 1]
+    train = examples(depths, [row[2] for row in rows], [row[0] for row in rows])
+    head = fit_head(train, None, DEFAULT.changed([f"event_offsets={offsets}"]), 0)
+    logits = head(None, None, depths[[99, 100]])  # nine denials, and none
+    false_over_true = logits[:, 1] - logits[:, 0]
+    assert bool(false_over_true[0] < false_over_true[1]) == misled
+
+
+@pytest.mark.parametrize(
+    ("make", "sees_shares", "sees_depth"),
+    [
+        (whole_head, True, True),
+        (ablations.without_attention, True, True),
+        (ablations.without_distribution, False, True),
+        (ablations.without_depth, True, False),
+        (ablations.without_covariates, False, False),
+    ],
+)
+def test_ablation_is_blind_to_what_it_leaves_out(make, sees_shares, sees_depth):
+    torch.manual_seed(0)
+    depths = torch.zeros(3, 4, 3)
+    depths[:, 0, 1], depths[0, 1, 1], depths[1, 1, 1], depths[2, 1, 2] = 1, 1, 5, 1
+    logits = make(2, SPEC).eval()(torch.zeros(3, 5, 2), torch.zeros(3, 4), depths)
+    differs = [not torch.allclose(logits[0], other, atol=1e-6) for other in logits[1:]]
+    assert differs == [sees_shares, sees_depth]
+
+
+def test_without_stances_every_reply_is_a_comment():
+    given = examples(torch.ones(1, 4, 3), [0], ["a"])
+    blind = ablations.without_stances(given).inputs
+    assert blind["depths"][0, 0].tolist() == [[0] * 3] * 3 + [[4] * 3]
+    assert blind["source_stance"].flatten().tolist() == [0, 0, 0, 1]
+    source, *replies = given.inputs["vectors"][0, 0]
+    expected = torch.stack([source, *torch.zeros(3, 2), sum(replies)])
+    assert torch.allclose(blind["vectors"][0, 0], expected)
+
+
+def test_attended_groups_ignore_the_padding():
+    part, groups = ablations.AttendedGroups(2, SPEC).eval(), torch.rand(1, 2, 2)
+    padded, stance = torch.cat([groups, torch.zeros(1, 3, 2)], dim=1), torch.ones(1, 4)
+    assert torch.allclose(part(groups, stance, None), part(padded, stance, None), atol=1e-5)
+
+
+def test_tuned_encoder_starts_as_the_frozen_one_and_gets_gradients(tiny_bert):
+    spec = PAPER.changed([f"base={tiny_bert}"]).encoder
+    posts = [post("s"), post("r", text="a much longer reply than the source is", stance="deny")]
+    encoder = SplitEncoder(spec, 1, "cpu")
+    frozen = encoder.freeze([LabelledThread(id="s", event="e", posts=posts)], unshown)
+    tuned = TunedAggregator(encoder, frozen, SPEC).eval()
+    assert isinstance(tuned.aggregator, StanceAggregator)
+
+    whole, vectors = MeanPooled.pretrained(tiny_bert), torch.zeros(1, 5, 32)
+    ids = Tokens(pretrained_tokenizer(tiny_bert), spec)([each.text for each in posts])
+    vectors[0, [0, 2]] = torch.cat([whole(torch.tensor([row])) for row in ids])
+    rest = torch.ones(1, 4), torch.tensor([[0.0, 1, 0, 0]])
+    output = tuned(torch.tensor([0]), *rest)
+    assert torch.allclose(output, tuned.aggregator(vectors, *rest), atol=1e-4)
+    output.sum().backward()
+    assert tuned.top[0].output.dense.weight.grad.any()
+
+
+def test_supplement_labels_only_posts_that_are_in_training_and_have_no_gold_stance():
+    row = supplement._rows("pheme-stances.csv")[0]
+    written = supplement.extra_stances([])
+    assert supplement.extra_stances([post(row["id"], platform="twitter", stance="deny")]) == written
+    labelled, *rest = supplement.extra_stances([post(row["id"], platform="twitter")])
+    assert (labelled.stance, rest) == (row["stance"], written)
