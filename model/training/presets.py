@@ -43,9 +43,6 @@ class HeadTraining(Spec):
     stance: Literal["gold", "predicted"]  # gold falls back to predicted for a post that has none
     # Whether a thread is shown as it stood at several checkpoints, or only whole.
     across_checkpoints: bool
-    # Whether each event's own mix of labels is given to the head in training, so that it gains
-    # nothing by recognising the event, and learns what tells one event's rumours apart.
-    event_offsets: bool
     calibrate: bool
 
 
@@ -101,7 +98,6 @@ PAPER = Preset(
         gamma=2,
         stance="gold",
         across_checkpoints=False,
-        event_offsets=False,
         calibrate=False,
     ),
 )
@@ -123,12 +119,11 @@ DEFAULT = Preset(
         batch_size=512,
         learning_rate=0.03,
         anneal=True,
-        weight_decay=0.01,
+        weight_decay=0.002,
         gradient_clip=1.0,
         gamma=0,
         stance="predicted",
         across_checkpoints=True,
-        event_offsets=True,
         calibrate=True,
     ),
 )

@@ -4,26 +4,23 @@ import copy
 import math
 from collections.abc import Iterator
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.optim.optimizer import ParamsT
 
-from model.crowd import head_of
+from model.crowd import CrowdHead, head_of
 from model.evaluation.metrics import macro_f1
 from model.head import class_weights, focal_loss
-from model.messages import VERACITIES
 from model.training.examples import Examples
 from model.training.presets import HeadTraining, Preset
-
-# An event's mix of labels is smoothed with this many threads of the overall mix.
-_PRIOR_THREADS = 3
 
 
 def fit_head(train: Examples, dev: Examples | None, preset: Preset, seed: int) -> nn.Module:
     """Return the head after the epoch with the best macro-F1 on `dev`, or else after the last."""
     torch.manual_seed(seed)
     head = head_of(train.width, preset.head)
+    if isinstance(head, CrowdHead):
+        head.learn_usual_shares(train.flat()[0]["depths"])
     best, best_score = head, -1.0
     for _ in epochs(head, train, preset.fit):
         if dev and (score := score_on(head, dev)) > best_score:
@@ -45,31 +42,18 @@ def epochs(
     steps = settings.epochs * math.ceil(len(train) / settings.batch_size)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0 if settings.anneal else 1, steps)
     alpha = class_weights(train.labels)
-    offsets = event_offsets(train) * settings.event_offsets
     for _ in range(settings.epochs):
         head.train()
         for threads in torch.split(torch.randperm(len(train)), settings.batch_size):
             checkpoints = torch.randint(train.checkpoints, threads.shape)
             logits = head(**{name: x[threads, checkpoints] for name, x in train.inputs.items()})
-            losses = focal_loss(
-                logits + offsets[threads], train.labels[threads], alpha, settings.gamma
-            )
+            losses = focal_loss(logits, train.labels[threads], alpha, settings.gamma)
             optimiser.zero_grad()
             (losses.mean() if settings.reduction == "mean" else losses.sum()).backward()  # type: ignore[no-untyped-call]
             nn.utils.clip_grad_norm_(learnt, settings.gradient_clip, foreach=True)
             optimiser.step()
             schedule.step()
         yield
-
-
-def event_offsets(train: Examples) -> Tensor:
-    """Return for each thread how much likelier each label is in its event, as a logarithm."""
-    events = torch.from_numpy(np.unique(train.events, return_inverse=True)[1])
-    labels = nn.functional.one_hot(train.labels, len(VERACITIES)).float()
-    overall = labels.mean(dim=0).clamp(min=1e-6)
-    counts = torch.zeros(int(events.max()) + 1, len(VERACITIES)).index_add(0, events, labels)
-    # A thread's own label is left out, or an event of one thread would give the answer away.
-    return torch.log((counts[events] - labels) / overall + _PRIOR_THREADS)
 
 
 def score_on(head: nn.Module, examples: Examples) -> float:

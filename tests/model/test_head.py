@@ -66,9 +66,14 @@ def test_focal_loss(gamma):
     assert loss.mean().item() == pytest.approx(expected)
 
 
-def test_crowd_head_weighs_damped_shares_and_has_no_opinion_without_replies():
+def test_crowd_head_weighs_unusual_shares_and_has_no_opinion_on_usual_ones():
+    usual = torch.zeros(1, 4, 3)
+    usual[0, 1, 1], usual[0, 3, 1] = 1, 3
     head = CrowdHead()
+    head.learn_usual_shares(usual)
     head.weight.data[1, 1], head.weight.data[4 + 1, 2] = 1, 1  # any denial, and a direct one
-    depths = torch.zeros(2, 4, 3)
-    depths[1, 1], depths[1, 3] = torch.tensor([0, 1, 2]), torch.tensor([0, 1, 4])
-    assert head(None, None, depths).flatten().tolist() == pytest.approx([0, 0, 0, 0, 3 / 10, 1 / 4])
+    denied = torch.zeros(1, 4, 3)
+    denied[0, 1], denied[0, 3] = torch.tensor([0, 1, 2]), torch.tensor([0, 1, 4])
+    logits = head(None, None, torch.cat([0 * usual, 5 * usual, denied]))
+    assert not logits[:2].any()
+    assert logits[2].tolist() == pytest.approx([0, (3 - 8 / 4) / 10, (1 - 2 / 4) / 4])

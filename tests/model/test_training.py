@@ -11,9 +11,8 @@ from model.progress import unshown
 from model.threads import LabelledThread
 from model.training import ablations, supplement
 from model.training.examples import Examples
-from model.training.presets import DEFAULT, PAPER
+from model.training.presets import PAPER
 from model.training.tuning import SplitEncoder, TunedAggregator
-from model.training.veracity import fit_head
 from tests.helpers import post
 
 SPEC = PAPER.changed(["depth_levels=3"]).head
@@ -26,21 +25,6 @@ def examples(depths, labels, events):
         "depths": depths[:, None],
     }
     return Examples(inputs, torch.tensor(labels), np.array(events), np.arange(len(labels)))
-
-
-@pytest.mark.parametrize(("offsets", "misled"), [(True, False), (False, True)])
-def test_head_learns_what_parts_an_events_rumours_not_what_marks_the_event(offsets, misled):
-    """In each event denials go with false. But the event with the most denials is mostly true."""
-    groups = [("a", 6, 0, 90), ("a", 9, 1, 10), ("b", 0, 0, 10), ("b", 3, 1, 90)]
-    rows = [group for group in groups for _ in range(group[-1])]
-    depths = torch.zeros(len(rows), 4, 3)
-    depths[:, 1, 1] = torch.tensor([denials for _, denials, _, _ in rows])
-    depths[:, 3, 1] = 10 - depths[:, 1, 1]
-    train = examples(depths, [row[2] for row in rows], [row[0] for row in rows])
-    head = fit_head(train, None, DEFAULT.changed([f"event_offsets={offsets}"]), 0)
-    logits = head(None, None, depths[[99, 100]])  # nine denials, and none
-    false_over_true = logits[:, 1] - logits[:, 0]
-    assert bool(false_over_true[0] < false_over_true[1]) == misled
 
 
 @pytest.mark.parametrize(
