@@ -20,9 +20,17 @@ class Decision:
 
 
 def decide(
-    crowd: Sequence[float], priority: float, findings: Sequence[Finding], threshold: float | None
+    crowd: Sequence[float],
+    priority: float,
+    findings: Sequence[Finding],
+    threshold: float | None,
+    *,
+    triaged: bool = True,
 ) -> Decision:
-    """The strongest basis wins. `threshold` is the probability that earns the crowd a label."""
+    """The strongest basis wins. `threshold` is the probability that earns the crowd a label.
+
+    `triaged` says that the priority is the chance of being a rumour.
+    """
     probabilities = dict(zip(VERACITIES, crowd, strict=True))
     basis: Basis = max((f.basis for f in findings), key=BASES.index, default="crowd")
     strongest = [finding for finding in findings if finding.basis == basis]
@@ -39,7 +47,7 @@ def decide(
 
     if not strongest:
         sure = threshold is not None and probabilities[leaning] >= threshold
-        earned = sure and priority >= _MIN_PRIORITY_FOR_LABEL
+        earned = sure and (priority >= _MIN_PRIORITY_FOR_LABEL or not triaged)
     elif earned := len({finding.label for finding in strongest}) == 1:
         priority *= 1 - probabilities[leaning]
     else:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from model.encoders.base import Encoder
 from model.language import Languages
 from model.messages import STANCES, Post, Stance, StancedPost
+from model.text import is_blank
 
 
 class Role(IntEnum):
@@ -62,7 +63,8 @@ class StanceLayer:
 class Reader:
     """Reads batches of posts. `identity` changes with anything that changes a reading.
 
-    A post in a language that the model lacks gets a vector of zeros, and equal odds.
+    A post in a language that the model lacks gets a vector of zeros, and equal odds. A reply
+    that is only a link gets equal odds too, since nothing shows which side the link is on.
     """
 
     encoder: Encoder
@@ -83,7 +85,9 @@ class Reader:
         predicted = self.stance(vectors, [Role.of(post) for post in written])
         if self.languages:
             foreign = [not self.languages.include(post.text) for post in written]
-            vectors[foreign], predicted[foreign] = 0, 1 / len(STANCES)
+            blank = [not post.is_source and is_blank(post.text) for post in written]
+            vectors[foreign] = 0
+            predicted[np.logical_or(foreign, blank)] = 1 / len(STANCES)
         readings = map(_reading, written, vectors, predicted.tolist())
         return [Reading(post) if post.deleted else next(readings) for post in posts]
 

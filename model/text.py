@@ -39,6 +39,11 @@ def clean_compactly(text: str) -> str:
     return _spell_out(_MENTIONS.sub("@ ", _LINK.sub(" http ", text)))
 
 
+def is_blank(text: str) -> bool:
+    """Say whether there is nothing to read but links and mentions."""
+    return not _MENTION.sub("", _LINK.sub("", text)).strip()
+
+
 def prose(text: str) -> str:
     """Keep what shows a text's language: no links, mentions, hashtags or control characters."""
     words = " ".join(_HASHTAG.sub(" ", _MENTION.sub(" ", _LINK.sub(" ", text))).split())

@@ -43,6 +43,8 @@ class LabelledSources:
         sources = [post for posts in threads.values() for post in posts if post.is_source]
         labelled = [source for source in sources if source.id in self._labels]
         log.info("%s, %s without a label", report, counted(len(sources) - len(labelled), "thread"))
+        if sourceless := len(threads) - len(sources):
+            log.warning("Leaving out %s without a source", counted(sourceless, "thread"))
         if not labelled:
             raise UserError(f"no thread of {', '.join(files)} has a label. Check the thread ids.")
         for source in labelled:

@@ -40,7 +40,7 @@ def draw_scores(scores: Sequence[Row], caption: str, path: Path) -> None:
                 axes.plot(places, column(name), label=label, markersize=3, **style)
                 low, high = column(f"{name}_low"), column(f"{name}_high")
                 axes.fill_between(places, low, high, color=style["color"], alpha=0.15, lw=0)
-        axes.set(title=title, xlabel="Checkpoint", ylim=(-0.02, 1.02))
+        axes.set(title=title, xlabel="Checkpoint", ylim=(-0.02, max(1.02, axes.get_ylim()[1])))
         axes.set_xticks(ticks, [format_minutes(rows[i]["checkpoint_minutes"]) for i in ticks])
         _finish(axes)
     figure.suptitle(caption)

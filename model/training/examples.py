@@ -65,6 +65,10 @@ class Examples:
     def with_inputs(self, **inputs: Tensor) -> Self:
         return replace(self, inputs=self.inputs | inputs)
 
+    def understood(self) -> Self:
+        """Return the threads whose source is in one of the model's languages."""
+        return self[self.inputs["vectors"][:, 0, 0].any(dim=1).numpy()]
+
     def rumours(self) -> Self:
         return self[(self.labels != NO_RUMOUR).numpy()]
 

@@ -1,5 +1,6 @@
 """The two recipes for a model, and changing their settings by name."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -10,6 +11,9 @@ from model.specs import EncoderSpec, HeadSpec, Spec
 
 # A checkpoint so late that it counts every reply.
 WHOLE_THREAD = 50 * 365 * 24 * 60
+_PAPER_HEAD = {"hidden", "attention_heads", "dropout"}
+
+log = logging.getLogger(__name__)
 
 
 class StudentTraining(Spec):
@@ -76,9 +80,17 @@ class Preset(Spec):
             holder, name = places[key]
             holder[name] = None if value.lower() == "none" else value
         try:
-            return Preset.model_validate(values)
+            changed = Preset.model_validate(values)
         except ValidationError as error:
             raise UserError(f"bad value for {explain(error)}.") from None
+        sized = changed.head.model_dump(include=_PAPER_HEAD) != self.head.model_dump(
+            include=_PAPER_HEAD
+        )
+        if sized and changed.head.kind != "paper":
+            log.warning(
+                "Only kind=paper has %s, so this head is as it was", ", ".join(sorted(_PAPER_HEAD))
+            )
+        return changed
 
 
 PAPER = Preset(

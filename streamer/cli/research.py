@@ -149,13 +149,17 @@ def evaluate(
     if out:
         out.mkdir(parents=True, exist_ok=True)
     if preset or encoder or assignments or folds or also:
+        if settings.model != "default":
+            log.warning("Not using the model %s, since a recipe is trained first", settings.model)
         choice = recipes.choose_preset(preset or "default", encoder, assignments)
         with TemporaryDirectory() as scratch:
             outcome = recipes.try_out(
                 evaluator, labelled, sources, also or [], folds, *choice, out or Path(scratch)
             )
     else:
-        outcome = evaluator.run(Bundle.open(settings.model), labelled.read(sources))
+        threads = labelled.read(sources)
+        evaluator.check(threads)
+        outcome = evaluator.run(Bundle.open(settings.model), threads)
     scores = outcome.scores(progress_bar)
     to_stdout(SCORES, chosen(output))(scores)
     if out:

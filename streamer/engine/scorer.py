@@ -27,8 +27,9 @@ class Scorer:
             decision, counts, understood = _DELETED, [0] * len(STANCES), True
             if checkpoint.summary:
                 (*crowd, priority), counts, understood = next(judged)
-                threshold = self._manifest.label_threshold
-                decision = decide(crowd, priority, checkpoint.findings, threshold)
+                threshold = self._manifest.label_threshold if understood else None
+                triaged = self._manifest.triage
+                decision = decide(crowd, priority, checkpoint.findings, threshold, triaged=triaged)
             stances = dict(zip(STANCES, counts, strict=True))
             reasons = [*map(_reason, checkpoint.findings), *checkpoint.reasons]
             verdicts += [

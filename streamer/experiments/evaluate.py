@@ -41,13 +41,20 @@ class Evaluator:
             encoder.encode([post.text for t in threads for post in t.posts], self.progress)
             reader = replace(reader, encoder=encoder)
         due = checkpoints_of(threads, self.stance, reader, self.minutes, model.head.depth_levels)
+        verdicts = Scorer(model, bundle.judge(self.device)).score(due)
+        if unread := len({verdict.thread_id for verdict in verdicts if not verdict.understood}):
+            log.warning("%s in another language got equal odds", counted(unread, "thread"))
         return Outcome(
-            verdicts=Scorer(model, bundle.judge(self.device)).score(due),
+            verdicts=verdicts,
             gold={thread.id: thread.veracity for thread in threads},
             stances=list(_stances(reader, threads)) if self.stance == "predicted" else [],
             stance=self.stance,
             events_seen=_events_seen(bundle, threads),
         )
+
+    def check(self, threads: Sequence[LabelledThread]) -> None:
+        if self.stance == "gold" and not any(p.stance for t in threads for p in t.posts):
+            raise UserError("no post of these threads has a gold stance. Leave out --stance gold.")
 
     def train_and_run(
         self, recipe: Recipe, threads: Sequence[LabelledThread], out: Path
@@ -63,7 +70,9 @@ class Evaluator:
         events = [thread.event for thread in threads]
         if UNKNOWN_EVENT in events:
             raise UserError("some of these threads name no event, so none can be held out safely.")
-        folds = folds or max(2, min(_FOLDS, len(set(events))))
+        if len(set(events)) < 2:
+            raise UserError("holding out an event needs two or more. Name events in the labels.")
+        folds = folds or min(_FOLDS, len(set(events)))
         if len(set(events)) < folds:
             raise UserError(
                 f"{folds} folds need as many events, and these threads have {len(set(events))}. "

@@ -16,10 +16,11 @@ from model.progress import Progress
 from model.threads import LabelledThread
 from model.training.cache import CachedEncoder
 from model.training.calibration import Calibration, calibrate
+from model.training.examples import Examples
 from model.training.packing import reader_identity, write_bundle
 from model.training.presets import Preset
 from model.training.stance import READER_FILES, build_reader, copy_reader
-from model.training.supplement import small_talk
+from model.training.supplement import extra_sources
 from model.training.triage import fit_triage
 from model.training.veracity import fit_head
 from replay.report import counted
@@ -59,12 +60,16 @@ class Trainer:
         self.reader = bundle.load_reader(folder, self._encoder, identity, self._languages)
 
         dev = [thread for thread in recipe.dev if thread.veracity]
-        threads = [*recipe.threads, *small_talk(recipe.threads, recipe.preset)]
-        self.encode([*threads, *dev])
+        self.encode([*recipe.threads, *dev])
         log.info("Running %s through the engine", counted(len(recipe.threads), "thread"))
-        self.examples = examples_of(threads, self.reader, recipe.preset)
+        self.examples = examples_of(recipe.threads, self.reader, recipe.preset).understood()
+        if unread := len(recipe.threads) - len(self.examples):
+            log.warning(
+                "Leaving out %s in a language that the model lacks", counted(unread, "thread")
+            )
         self._dev = examples_of(dev, self.reader, recipe.preset) if dev else None
         self._rumours = self.examples.rumours()
+        _check(self._rumours, recipe.preset)
         self._calibration: Calibration | None = None
         if recipe.preset.fit.calibrate:
             self._calibration = calibrate(self._rumours, recipe.preset, progress)
@@ -79,7 +84,14 @@ class Trainer:
         judge = Judge(self.reader.width, preset.head, triage=False)
         judge.head = fit_head(self._rumours, self._dev, preset, seed)
         if self._has_other_talk:
-            judge.triage = fit_triage(self.examples)
+            extra = (
+                examples_of(extra_sources(), self.reader, preset)
+                if preset.data.supplement
+                else None
+            )
+            judge.triage = fit_triage(self.examples, extra)
+        if not all(parameter.isfinite().all() for parameter in judge.parameters()):
+            raise UserError("training diverged. Lower the learning_rate.")
         if self._calibration:
             judge.temperature.fill_(self._calibration.temperature)
         return judge.double().eval()
@@ -117,9 +129,24 @@ class Trainer:
 def _languages(recipe: Recipe) -> list[str] | None:
     if not recipe.preset.data.language_guard:
         return None
-    learnt = languages_of(post.text for thread in recipe.threads for post in thread.posts)
-    lent = recipe.reuse.manifest.languages if recipe.reuse else None
-    return sorted(learnt.union(lent or ())) or None
+    if recipe.reuse and recipe.reuse.manifest.languages:
+        return recipe.reuse.manifest.languages
+    return languages_of(post.text for thread in recipe.threads for post in thread.posts) or None
+
+
+def _check(rumours: Examples, preset: Preset) -> None:
+    if not rumours:
+        raise UserError(
+            "no rumour is in a language that this encoder reads. "
+            "Start from a multilingual one with --encoder NAME."
+        )
+    if len(set(rumours.labels.tolist())) < 2:
+        raise UserError("the rumours to train on all have one label. Add some with another.")
+    if preset.head.kind == "crowd" and not rumours.inputs["depths"].any():
+        raise UserError(
+            "no rumour has a reply, and this head reads nothing else. "
+            "To learn from the sources' wording, pass --set kind=paper."
+        )
 
 
 def train(recipe: Recipe, out: Path, cache: Path, device: str, progress: Progress) -> Bundle:

@@ -19,6 +19,7 @@ THREADS = {
         "Lies",
     ],
     "backed": [CLAIM, "I can confirm, I'm at the station", "Police have just confirmed this"],
+    "linked": [CLAIM, "@someone https://example.org/a"],
     "foreign": ["Urgente: explosión en la estación central, hay muertos", "Es mentira", "Fake"],
     **{f"talk{number}": [text, "haha", "Enjoy!"] for number, text in enumerate(SMALL_TALK)},
 }
@@ -50,6 +51,13 @@ def test_denials_lean_a_thread_to_false_and_are_its_reasons_but_earn_no_label(ve
     assert denied["probabilities"]["false"] > backed["probabilities"]["false"]
     assert [reason["stance"] for reason in denied["reasons"]] == ["deny"] * 3
     assert [reason["stance"] for reason in backed["reasons"]] == ["support"] * 2
+
+
+def test_reply_that_is_only_a_link_takes_no_side(verdicts):
+    assert (verdicts["linked", 60]["stances"]["comment"], verdicts["linked", 60]["reasons"]) == (
+        1,
+        [],
+    )
 
 
 def test_small_talk_gets_a_low_priority_and_a_claim_a_high_one(verdicts):

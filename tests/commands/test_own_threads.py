@@ -35,9 +35,9 @@ def test_model_learns_a_users_labels_and_earns_the_right_to_set_them(tmp_path):
     options = ["--labels", labels, "--model", model, "--stance=gold", "--checkpoints=1h"]
     (scores,) = rows(run("evaluate", new_file, *options))
     assert (scores["examples"], scores["accuracy"], scores["events_seen"]) == (9, 1, "none")
-    assert (scores["share_labelled"], scores["label_precision"]) == (round(2 / 3, 4), 1)
+    assert (scores["share_labelled"], scores["label_precision"]) == (1, 1)
     verdicts = rows(run("score", new_file, "--model", model, "--at=1h"))
-    assert [verdict["label"] for verdict in verdicts[1:3]] == ["false", "unverified"]
+    assert [verdict["label"] for verdict in verdicts[:3]] == list(ANSWERS)
 
 
 @pytest.mark.slow
@@ -59,3 +59,21 @@ def test_recipe_is_scored_on_events_that_each_fold_left_out(tmp_path):
     assert len(list(csv.DictReader((out / "predictions.csv").open()))) == 36
     for plot in ("scores.png", "calibration.png"):
         assert (out / plot).read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("source", "replied", "answers", "reason"),
+    [
+        ("Die Brücke wurde nach einer Explosion gesperrt", True, ANSWERS, "multilingual"),
+        ("The bridge is shut", True, ["true"], "all have one label"),
+        ("The bridge is shut", False, ANSWERS, "kind=paper"),
+    ],
+)
+def test_threads_that_can_teach_nothing_are_refused(tmp_path, source, replied, answers, reason):
+    posts = [post(label, thread=label, text=source) for label in answers]
+    posts += [post("r", thread=label) for label in answers if replied]
+    labels = tmp_path / "labels.csv"
+    labels.write_text("thread_id,label\n" + "".join(f"{label},{label}\n" for label in answers))
+    options = ["--labels", labels, "--encoder=default", "--out", tmp_path / "model"]
+    file = write_posts(tmp_path / "posts.jsonl", posts)
+    assert reason in run("train", file, *options, status=1).stderr

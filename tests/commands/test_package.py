@@ -15,7 +15,7 @@ def test_wheel_scores_a_file_outside_the_checkout_beside_a_users_own_model_py(tm
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     (wheel,) = tmp_path.glob("*.whl")
-    data = {"streamer/local/pom.xml", "model/training/supplement/replies.csv"}
+    data = {"streamer/local/pom.xml", "model/training/supplement/sources.csv"}
     assert data <= set(zipfile.ZipFile(wheel).namelist())
 
     environment = tmp_path / "environment"

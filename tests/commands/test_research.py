@@ -59,3 +59,11 @@ def test_training_without_stances_names_the_ways_out(tmp_path):
     result = run("train", "pheme:gurlitt", "--out", tmp_path, status=1)
     assert "--encoder default" in result.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_extra_threads_of_a_held_out_event_stay_out_of_training(tiny_bert, tmp_path):
+    options = ["--preset=paper", "--encoder", tiny_bert, "--set=epochs=1", "--checkpoints=1h"]
+    extra = ["--also=pheme:germanwings-crash", "--also=pheme:gurlitt"]
+    run("evaluate", "rumoureval2017:dev", *options, *extra, "--out", tmp_path)
+    events = Bundle.open(tmp_path / "model").manifest.events
+    assert ("gurlitt" in events, "germanwings-crash" in events) == (True, False)

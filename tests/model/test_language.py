@@ -17,11 +17,12 @@ def languages():
     [
         SPANISH,
         "Das stimmt nicht",
-        "Mentira",
+        "Es mentira",
         "@someone Das ist falsch #breaking #news https://example.org/this-is-an-english-link",
         "Это ложь",
         "هذا الخبر غير صحيح",
         "假的",
+        "Путин умер",
         f"\x00\x1b\ufffe{SPANISH}\u202e",
     ],
 )
@@ -30,12 +31,24 @@ def test_other_languages_are_not_read(languages, text):
 
 
 @pytest.mark.parametrize(
-    "text", [ENGLISH, "Oh no", "bullshit", "", "😱😱", "https://example.org", "#JeSuisCharlie wow"]
+    "text",
+    [
+        ENGLISH,
+        "Biden has dementia",
+        "Iran nukes Israel",
+        "café",
+        "Oh no",
+        "bullshit",
+        "",
+        "😱😱",
+        "https://example.org",
+        "#JeSuisCharlie wow",
+    ],
 )
 def test_english_and_text_in_no_language_are_read(languages, text):
     assert languages.include(text)
 
 
 def test_model_learns_the_languages_that_it_has_enough_of():
-    assert languages_of([ENGLISH] * 30 + [SPANISH] + ["😱"] * 99) == {"en"}
-    assert languages_of([ENGLISH] * 9 + [SPANISH]) == {"en", "es"}
+    assert languages_of([ENGLISH] * 30 + [SPANISH] + ["😱"] * 99) == ["en"]
+    assert languages_of([ENGLISH] * 9 + [SPANISH]) == ["en", "es"]

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from model.messages import Post
 from model.threads import LabelledThread
-from model.training.presets import Preset
 
 _FOLDER = Path(__file__).parent
 _NAME = "supplement"
@@ -26,20 +25,16 @@ def extra_stances(posts: Sequence[Post]) -> list[Post]:
     return labelled + [Post.model_validate(blank | row) for row in _rows("replies.csv")]
 
 
-def small_talk(threads: Sequence[LabelledThread], preset: Preset) -> list[LabelledThread]:
-    """PHEME's threads that are no rumour are still about the news. These are about nothing.
-
-    Alone they would make every piece of news a rumour, so they only join other such threads.
-    """
-    if not preset.data.supplement or all(thread.veracity for thread in threads):
-        return []
-    texts = (_FOLDER / "small-talk.txt").read_text(encoding="utf-8").splitlines()
-    ids = [f"{_NAME}-{number}" for number in range(len(texts))]
+def extra_sources() -> list[LabelledThread]:
+    """Return small talk and made-up rumours, for triage. PHEME has only talk of breaking news."""
     return [
         LabelledThread(
-            id=id_, event=_NAME, posts=[Post(id=id_, thread_id=id_, created_at=_TIME, text=text)]
+            id=(id_ := f"{_NAME}-{number}"),
+            event=_NAME,
+            veracity="unverified" if row["kind"] == "rumour" else None,
+            posts=[Post(id=id_, thread_id=id_, created_at=_TIME, text=row["text"])],
         )
-        for id_, text in zip(ids, texts, strict=True)
+        for number, row in enumerate(_rows("sources.csv"))
     ]
 
 
