@@ -1,4 +1,4 @@
-"""The default head. On new stories it beats the paper's, which learns the stories by heart."""
+"""The default head. It reads no wording, so unlike the paper's it cannot learn stories by heart."""
 
 import torch
 from torch import Tensor, nn
