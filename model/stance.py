@@ -84,7 +84,8 @@ class Reader:
         vectors = self.encoder.encode(list(rows))[[rows[post.text] for post in written]]
         predicted = self.stance(vectors, [Role.of(post) for post in written])
         if self.languages:
-            foreign = [not self.languages.include(post.text) for post in written]
+            unread = {text for text in rows if not self.languages.include(text)}
+            foreign = [post.text in unread for post in written]
             blank = [not post.is_source and is_blank(post.text) for post in written]
             vectors[foreign] = 0
             predicted[np.logical_or(foreign, blank)] = 1 / len(STANCES)

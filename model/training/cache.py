@@ -2,9 +2,10 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from model.encoders.network import MeanPooled, pretrained_tokenizer
 from model.encoders.pytorch import TorchEncoder
 from model.progress import Progress, unshown
 from model.specs import EncoderSpec
+from model.threads import LabelledThread
 
 _FORMAT = 1
 _CHUNK = 512
@@ -28,6 +30,10 @@ class CachedEncoder:
         folder.mkdir(parents=True, exist_ok=True)
         self._path = folder / f"vectors-{_FORMAT}-{self.fingerprint}.sqlite"
 
+    def prepare(self, threads: Sequence[LabelledThread], progress: Progress) -> Vectors:
+        """Encode ahead of the engine, to show the progress of the slow part."""
+        return self.encode([post.text for thread in threads for post in thread.posts], progress)
+
     def encode(self, texts: Sequence[str], progress: Progress = unshown) -> Vectors:
         with closing(sqlite3.connect(self._path, timeout=60)) as db:
             db.execute("CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector BLOB)")
@@ -41,6 +47,14 @@ class CachedEncoder:
                     db.executemany("REPLACE INTO vectors VALUES (?, ?)", fresh.items())
                 known |= fresh
         return np.stack([np.frombuffer(known[text], np.int16) for text in texts])
+
+
+@contextmanager
+def drafted(path: Path) -> Iterator[Path]:
+    """Yield a file to write, which takes its place at `path` only once it is whole."""
+    with TemporaryDirectory(dir=path.parent) as folder:
+        yield Path(folder, path.name)
+        Path(folder, path.name).replace(path)
 
 
 def frozen_encoder(spec: EncoderSpec, cache: Path, device: str) -> CachedEncoder:

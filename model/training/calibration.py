@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from model.errors import UserError
 from model.evaluation.metrics import brier, macro_f1
 from model.progress import Progress
+from model.stance import StanceLayer
 from model.training.examples import Examples
 from model.training.presets import Preset
 from model.training.veracity import fit_head, predict
@@ -36,7 +37,9 @@ def event_folds(events: Sequence[str], folds: int) -> list[tuple[np.ndarray, np.
     return list(GroupKFold(folds).split(events, groups=events))
 
 
-def calibrate(rumours: Examples, preset: Preset, progress: Progress) -> Calibration:
+def calibrate(
+    rumours: Examples, stance: StanceLayer, preset: Preset, progress: Progress
+) -> Calibration:
     events = rumours.events.tolist()
     if len(set(events)) < 2:
         raise UserError(
@@ -45,7 +48,7 @@ def calibrate(rumours: Examples, preset: Preset, progress: Progress) -> Calibrat
         )
     splits = event_folds(events, min(len(set(events)), _MAX_FOLDS))
     folds = [
-        predict(fit_head(rumours[seen], None, preset, preset.seed), rumours[unseen])
+        predict(fit_head(rumours[seen], None, stance, preset, preset.seed), rumours[unseen])
         for seen, unseen in progress(splits, "Calibrating on held-out events")
     ]
     logits, labels = (torch.cat(parts) for parts in zip(*folds, strict=True))

@@ -1,10 +1,8 @@
 """The first stage of a student: cut from its base, and taught to give the base's vectors."""
 
 import hashlib
-import random
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import torch
 from pydantic_core import to_json
@@ -14,7 +12,8 @@ from model.encoders.base import Tokens
 from model.encoders.network import MeanPooled
 from model.messages import Post
 from model.progress import Progress
-from model.training.cache import frozen_encoder
+from model.training.cache import drafted, frozen_encoder
+from model.training.descent import seed_all
 from model.training.presets import Preset
 from model.training.student import Student, Texts, cut_down, learn_meaning
 
@@ -41,7 +40,7 @@ def distil(
     wanted = torch.tensor(teacher.encode(chosen, progress), device=device) / _TEACHER_SCALE
     texts = Texts(tokens(chosen), wanted)
 
-    _seed(preset.seed)
+    seed_all(preset.seed)
     base = MeanPooled.pretrained(spec.base).to(device)
     student = Student(cut_down(base, spec.layers, spec.neurons, texts.ids[:SAMPLE])).to(device)
     inputs = [teacher.fingerprint, spec.layers, spec.neurons, preset.seed, chosen]
@@ -51,10 +50,9 @@ def distil(
         load_model(student, path)
     else:
         learn_meaning(student, texts, settings, progress)
-        with TemporaryDirectory(dir=cache) as draft:
-            save_model(student, f"{draft}/student")
-            Path(draft, "student").replace(path)
-    _seed(preset.seed)  # so that what follows is the same with the cache and without
+        with drafted(path) as draft:
+            save_model(student, str(draft))
+    seed_all(preset.seed)  # so that what follows is the same with the cache and without
     return student, texts
 
 
@@ -68,8 +66,3 @@ def _choose(posts: Sequence[Post], count: int, seed: int) -> list[str]:
     ranked = sorted(posts, key=lambda post: (not post.is_source, luck(post.text)))
     texts = list(dict.fromkeys(post.text for post in ranked))[:count]
     return sorted(texts, key=lambda text: luck(text)[::-1])
-
-
-def _seed(seed: int) -> None:
-    random.seed(seed)
-    torch.manual_seed(seed)

@@ -47,6 +47,7 @@ class HeadTraining(Spec):
     stance: Literal["gold", "predicted"]  # gold falls back to predicted for a post that has none
     # Whether a thread is shown as it stood at several checkpoints, or only whole.
     across_checkpoints: bool
+    event_offsets: bool  # whether the head learns from differences within events, not between them
     calibrate: bool
 
 
@@ -110,6 +111,7 @@ PAPER = Preset(
         gamma=2,
         stance="gold",
         across_checkpoints=False,
+        event_offsets=False,
         calibrate=False,
     ),
 )
@@ -136,6 +138,7 @@ DEFAULT = Preset(
         gamma=0,
         stance="predicted",
         across_checkpoints=True,
+        event_offsets=True,
         calibrate=True,
     ),
 )

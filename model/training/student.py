@@ -1,15 +1,13 @@
 """Cutting a sentence encoder down to a student, and teaching it meaning and stance."""
 
 import copy
-import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from transformers import get_linear_schedule_with_warmup
 
 from model.encoders.base import Tokens
 from model.encoders.network import MeanPooled
@@ -17,13 +15,12 @@ from model.errors import UserError
 from model.messages import STANCES, Post
 from model.progress import Progress
 from model.stance import Role, StanceLayer
+from model.training.descent import descend, shuffled_batches
 from model.training.int8 import inputs_of
 from model.training.presets import StudentTraining
 
 Ids = Sequence[int]
 
-_ROWS = 32
-_WARM_UP = 0.06
 # The stance output of each role. The two kinds of reply share one, and differ by an offset.
 _OUTPUTS = [1, 0, 0]
 
@@ -129,9 +126,11 @@ def learn_meaning(
     student: Student, texts: Texts, settings: StudentTraining, progress: Progress
 ) -> None:
     """Recover what cutting lost, on text that needs no labels."""
-    batches = [batch for _ in range(settings.meaning_epochs) for batch in _batches(texts.ids)]
+    batches = [
+        batch for _ in range(settings.meaning_epochs) for batch in shuffled_batches(texts.ids)
+    ]
     losses = (student.meaning_loss(texts, batch) for batch in progress(batches, "Distilling"))
-    _descend(student, losses, len(batches), settings.meaning_learning_rate)
+    descend(student, losses, len(batches), settings.meaning_learning_rate)
 
 
 def learn_stance(
@@ -145,8 +144,8 @@ def learn_stance(
     stances = torch.tensor([example.stance for example in examples], device=texts.wanted.device)
     weights = stances.bincount(minlength=len(STANCES)).clamp(min=1) ** -settings.class_balance
     rows = [example.ids for example in examples]
-    batches = [batch for _ in range(settings.stance_epochs) for batch in _batches(rows)]
-    rehearsed = cycle(_batches(texts.ids))
+    batches = [batch for _ in range(settings.stance_epochs) for batch in shuffled_batches(rows)]
+    rehearsed = cycle(shuffled_batches(texts.ids))
     losses = (
         nn.functional.cross_entropy(
             student.stance_logits([examples[i] for i in batch]), stances[batch], weights
@@ -154,30 +153,9 @@ def learn_stance(
         + settings.rehearsal * student.meaning_loss(texts, next(rehearsed))
         for batch in progress(batches, "Learning stance")
     )
-    _descend(student, losses, len(batches), settings.stance_learning_rate)
+    descend(student, losses, len(batches), settings.stance_learning_rate)
 
 
 def _pooled(network: MeanPooled, rows: Sequence[Ids]) -> Tensor:
     vectors: Tensor = network(*network.pad(rows, max(map(len, rows))))
     return vectors
-
-
-def _batches(texts: Sequence[Ids]) -> list[list[int]]:
-    """Return batches of about one length each, in random order."""
-    order = sorted(range(len(texts)), key=lambda i: len(texts[i]) + 4 * random.random())
-    batches = [order[start : start + _ROWS] for start in range(0, len(order), _ROWS)]
-    return random.sample(batches, len(batches))
-
-
-def _descend(student: Student, losses: Iterator[Tensor], steps: int, rate: float) -> None:
-    learnt = [parameter for parameter in student.parameters() if parameter.requires_grad]
-    optimiser = torch.optim.AdamW(learnt, lr=rate, fused=True)
-    schedule = get_linear_schedule_with_warmup(optimiser, int(steps * _WARM_UP), steps)  # type: ignore[no-untyped-call]
-    student.train()
-    for loss in losses:
-        optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        nn.utils.clip_grad_norm_(learnt, 1.0)
-        optimiser.step()
-        schedule.step()
-    student.eval()

@@ -38,7 +38,7 @@ class Evaluator:
         reader = bundle.reader(self.device)
         if not model.encoder.layers:
             encoder = CachedEncoder(reader.encoder, model.encoder, self.cache)
-            encoder.encode([post.text for t in threads for post in t.posts], self.progress)
+            encoder.prepare(threads, self.progress)
             reader = replace(reader, encoder=encoder)
         due = checkpoints_of(threads, self.stance, reader, self.minutes, model.head.depth_levels)
         verdicts = Scorer(model, bundle.judge(self.device)).score(due)

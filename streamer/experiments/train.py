@@ -4,8 +4,11 @@ import logging
 import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from torch import nn
 
 from model import bundle
 from model.bundle import Bundle, Manifest
@@ -67,29 +70,24 @@ class Trainer:
             log.warning(
                 "Leaving out %s in a language that the model lacks", counted(unread, "thread")
             )
-        self._dev = examples_of(dev, self.reader, recipe.preset) if dev else None
+        self._dev = examples_of(dev, self.reader, recipe.preset).understood() if dev else None
         self._rumours = self.examples.rumours()
         _check(self._rumours, recipe.preset)
         self._calibration: Calibration | None = None
         if recipe.preset.fit.calibrate:
-            self._calibration = calibrate(self._rumours, recipe.preset, progress)
+            self._calibration = calibrate(
+                self._rumours, self.reader.stance, recipe.preset, progress
+            )
 
     def encode(self, threads: Sequence[LabelledThread]) -> None:
-        """Fill the cache ahead of the engine, to show the progress of the slow part."""
         if isinstance(self._encoder, CachedEncoder):
-            self._encoder.encode([p.text for t in threads for p in t.posts], self._progress)
+            self._encoder.prepare(threads, self._progress)
 
     def judge(self, seed: int) -> Judge:
         preset = self._recipe.preset
         judge = Judge(self.reader.width, preset.head, triage=False)
-        judge.head = fit_head(self._rumours, self._dev, preset, seed)
-        if self._has_other_talk:
-            extra = (
-                examples_of(extra_sources(), self.reader, preset)
-                if preset.data.supplement
-                else None
-            )
-            judge.triage = fit_triage(self.examples, extra)
+        judge.head = fit_head(self._rumours, self._dev, self.reader.stance, preset, seed)
+        judge.triage = self._triage
         if not all(parameter.isfinite().all() for parameter in judge.parameters()):
             raise UserError("training diverged. Lower the learning_rate.")
         if self._calibration:
@@ -106,7 +104,7 @@ class Trainer:
             encoder=recipe.preset.encoder,
             head=recipe.preset.head,
             languages=self._languages,
-            triage=self._has_other_talk,
+            triage=self._triage is not None,
             label_threshold=calibration.label_threshold if calibration else None,
             events=sorted(events.union(recipe.reuse.manifest.events if recipe.reuse else ())),
             training={
@@ -121,9 +119,15 @@ class Trainer:
         seen |= recipe.reuse.seen() if recipe.reuse else set()
         write_bundle(self._folder, judge, self.manifest(), seen)
 
-    @property
-    def _has_other_talk(self) -> bool:
-        return len(self._rumours) < len(self.examples)
+    @cached_property
+    def _triage(self) -> nn.Linear | None:
+        if len(self._rumours) == len(self.examples):
+            return None
+        preset = self._recipe.preset
+        extra = (
+            examples_of(extra_sources(), self.reader, preset) if preset.data.supplement else None
+        )
+        return fit_triage(self.examples, extra)
 
 
 def _languages(recipe: Recipe) -> list[str] | None:
@@ -144,7 +148,7 @@ def _check(rumours: Examples, preset: Preset) -> None:
         raise UserError("the rumours to train on all have one label. Add some with another.")
     if preset.head.kind == "crowd" and not rumours.inputs["depths"].any():
         raise UserError(
-            "no rumour has a reply, and this head reads nothing else. "
+            "no rumour has a reply, and this head reads only stances. "
             "To learn from the sources' wording, pass --set kind=paper."
         )
 

@@ -19,6 +19,7 @@ THREADS = {
         "Lies",
     ],
     "backed": [CLAIM, "I can confirm, I'm at the station", "Police have just confirmed this"],
+    "debunk": ["FALSE: there was no explosion at the central station, it is a hoax"],
     "linked": [CLAIM, "@someone https://example.org/a"],
     "foreign": ["Urgente: explosión en la estación central, hay muertos", "Es mentira", "Fake"],
     **{f"talk{number}": [text, "haha", "Enjoy!"] for number, text in enumerate(SMALL_TALK)},
@@ -40,9 +41,8 @@ def verdicts(posts):
     return {(v["thread_id"], v["checkpoint_minutes"]): v for v in rows(run("score", posts))}
 
 
-def test_thread_without_replies_gets_equal_odds(verdicts):
-    first = verdicts["denied", 0]
-    assert (set(first["probabilities"].values()), first["leaning"]) == ({0.3333}, "unverified")
+def test_thread_without_replies_is_not_confident_whatever_its_wording(verdicts):
+    assert max(max(verdicts[id_, 0]["probabilities"].values()) for id_ in THREADS) < 0.6
 
 
 def test_denials_lean_a_thread_to_false_and_are_its_reasons_but_earn_no_label(verdicts):

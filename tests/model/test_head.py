@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import torch
 
@@ -15,6 +16,7 @@ from model.head import (
     thread_vector,
 )
 from model.specs import HeadSpec
+from model.stance import Role, StanceLayer
 
 COUNTS = torch.tensor([[2.0, 0, 1, 1]])
 
@@ -69,11 +71,22 @@ def test_focal_loss(gamma):
 def test_crowd_head_weighs_unusual_shares_and_has_no_opinion_on_usual_ones():
     usual = torch.zeros(1, 4, 3)
     usual[0, 1, 1], usual[0, 3, 1] = 1, 3
-    head = CrowdHead()
-    head.learn_usual_shares(usual)
+    head, vectors = CrowdHead(1), torch.zeros(3, 5, 1)
+    head.learn_usual(vectors[:1], usual)
     head.weight.data[1, 1], head.weight.data[4 + 1, 2] = 1, 1  # any denial, and a direct one
     denied = torch.zeros(1, 4, 3)
     denied[0, 1], denied[0, 3] = torch.tensor([0, 1, 2]), torch.tensor([0, 1, 4])
-    logits = head(None, None, torch.cat([0 * usual, 5 * usual, denied]))
+    logits = head(vectors, None, torch.cat([0 * usual, 5 * usual, denied]))
     assert not logits[:2].any()
     assert logits[2].tolist() == pytest.approx([0, (3 - 8 / 4) / 10, (1 - 2 / 4) / 4])
+
+
+def test_crowd_head_reads_how_firmly_the_source_claims_but_only_so_far():
+    weight = np.zeros((3, 4, 1))
+    weight[Role.SOURCE, 0] = 0.5
+    head, vectors, depths = CrowdHead(1), torch.zeros(3, 5, 1), torch.zeros(3, 4, 3)
+    head.read_sources_as(StanceLayer(weight, np.zeros((3, 4))), scale=2)
+    head.learn_usual(vectors[:1], depths[:1])
+    head.weight.data[8, 0] = 1  # the source's support
+    vectors[:, 0, 0] = torch.tensor([0, math.log(9 / 7), 9])  # supports at 0.25, 0.3 and 1
+    assert head(vectors, None, depths)[:, 0].tolist() == pytest.approx([0, 0.05, 0.1], abs=1e-6)

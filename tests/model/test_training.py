@@ -8,11 +8,13 @@ from model.encoders.base import Tokens
 from model.encoders.network import MeanPooled, pretrained_tokenizer
 from model.head import StanceAggregator, whole_head
 from model.progress import unshown
+from model.stance import StanceLayer
 from model.threads import LabelledThread
 from model.training import ablations, supplement
 from model.training.examples import Examples
-from model.training.presets import PAPER
+from model.training.presets import DEFAULT, PAPER
 from model.training.tuning import SplitEncoder, TunedAggregator
+from model.training.veracity import fit_head
 from tests.helpers import post
 
 SPEC = PAPER.changed(["depth_levels=3"]).head
@@ -78,6 +80,28 @@ def test_tuned_encoder_starts_as_the_frozen_one_and_gets_gradients(tiny_bert):
     assert torch.allclose(output, tuned.aggregator(vectors, *rest), atol=1e-4)
     output.sum().backward()
     assert tuned.top[0].output.dense.weight.grad.any()
+
+
+def lesson_from_denials(labels, denied, events, *settings):
+    """How much more a denial says false than true, after training."""
+    depths = torch.zeros(len(labels), 4, 3)
+    depths[range(len(labels)), [1 if each else 3 for each in denied], 1] = 8
+    layer = StanceLayer(np.zeros((3, 4, 2)), np.zeros((3, 4)))
+    head = fit_head(examples(depths, labels, events), None, layer, DEFAULT.changed(settings), 0)
+    return (head.weight[1, 1] - head.weight[1, 0]).item()
+
+
+def test_head_learns_what_holds_within_events_and_not_what_parts_them():
+    # In each event the denied thread is likelier false. But event a is mostly denied, and true.
+    threads = [(0, 1, "a")] * 16 + [(1, 1, "a")] * 4 + [(0, 0, "a")] * 4
+    threads += [(1, 0, "b")] * 16 + [(0, 0, "b")] * 4 + [(1, 1, "b")] * 4
+    columns = list(zip(*threads, strict=True))
+    assert lesson_from_denials(*columns) > 0 > lesson_from_denials(*columns, "event_offsets=false")
+
+
+def test_events_with_one_label_each_still_teach():
+    threads = [0, 1] * 4, [0, 1] * 4, list("abcdefgh")
+    assert lesson_from_denials(*threads) == lesson_from_denials(*threads, "event_offsets=false") > 1
 
 
 def test_supplement_labels_only_posts_that_are_in_training_and_have_no_gold_stance():

@@ -110,8 +110,7 @@ class Lab:
     def _encoded(
         self, threads: Sequence[LabelledThread], spec: EncoderSpec
     ) -> tuple[CachedEncoder, int]:
-        """Fill the cache ahead of the engine. Returns the encoder and its vectors' width."""
+        """Return the encoder, prepared for these threads, and its vectors' width."""
         if spec not in self._encoders:
             self._encoders[spec] = frozen_encoder(spec, self._cache, self.device)
-        texts = [post.text for thread in threads for post in thread.posts]
-        return self._encoders[spec], self._encoders[spec].encode(texts, self.progress).shape[1]
+        return self._encoders[spec], self._encoders[spec].prepare(threads, self.progress).shape[1]

@@ -5,7 +5,6 @@ import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
@@ -16,6 +15,7 @@ from model.evaluation.metrics import macro_f1
 from model.head import Head
 from model.progress import Progress
 from model.specs import HeadSpec
+from model.training.cache import drafted
 from model.training.examples import Examples
 from model.training.presets import Preset
 from model.training.veracity import epochs, predict, score_on
@@ -91,9 +91,8 @@ def _run(split: Split, make: MakeHead, preset: Preset, seed: int, path: Path) ->
     torch.manual_seed(seed)
     head = make(split.train.width, preset.head)
     run = Run.record(head, epochs(head, split.train, preset.fit), split)
-    with TemporaryDirectory(dir=path.parent) as draft:
-        np.savez(Path(draft, path.name), **asdict(run))
-        Path(draft, path.name).replace(path)
+    with drafted(path) as draft:
+        np.savez(draft, **asdict(run))
 
 
 def _key(split: Split, make: MakeHead, preset: Preset) -> str:
