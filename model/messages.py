@@ -32,6 +32,7 @@ MAX_TEXT_BYTES = 64 * 1024
 MAX_MESSAGE_BYTES = 512 * 1024
 MAX_ID_CHARACTERS = 256
 MAX_META_NESTING = 32
+MAX_FINDING_CHARACTERS = 2000
 
 # These leave room on both sides for any offset from UTC and any checkpoint.
 _EARLIEST, _LATEST = datetime(1000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
@@ -161,10 +162,15 @@ class Finding(BaseModel):
     label: Veracity
     confidence: float = Field(1, gt=0.5, le=1, description="How sure the match is.")
     at: Time = Field(description="When the statement or resolution was made, on the feed's clock.")
-    text: str = Field(max_length=2000)
+    text: str = Field(max_length=MAX_FINDING_CHARACTERS)
     by: str | None = Field(None, max_length=MAX_ID_CHARACTERS)
-    url: str | None = Field(None, max_length=2000)
+    url: str | None = Field(None, max_length=MAX_FINDING_CHARACTERS)
     withdrawn: bool = False
+    revision: int = Field(0, ge=0, lt=2**53, description="Of one id, the greatest stands.")
+
+    def says(self, other: "Finding") -> bool:
+        """Say whether the two differ in nothing but their revision."""
+        return vars(self) | {"revision": other.revision} == vars(other)
 
 
 class Source(BaseModel):
@@ -239,13 +245,16 @@ def check_size(raw: bytes) -> None:
         raise BadMessageError("over the limit of 512 KiB for a message")
 
 
+def whole_characters(raw: bytes) -> bytes:
+    """Mend JSON whose text was cut in the middle of an emoji."""
+    return _SURROGATES.sub(lambda found: rb"\ufffd" if found[1] else found[0], raw)
+
+
 def parse_object(raw: bytes) -> dict[str, Any]:
     """Return the JSON object in a line or a record. Raises `BadMessageError`."""
     check_size(raw)
-    # Text that was cut in the middle of an emoji is still a post.
-    whole = _SURROGATES.sub(lambda found: rb"\ufffd" if found[1] else found[0], raw)
     try:
-        record = from_json(whole)
+        record = from_json(whole_characters(raw))
     except ValueError as error:
         cause = str(error).replace("line 1 ", "")
         raise BadMessageError(f"not JSON in UTF-8 ({cause})") from None

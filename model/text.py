@@ -39,6 +39,10 @@ def clean_compactly(text: str) -> str:
     return _spell_out(_MENTIONS.sub("@ ", _LINK.sub(" http ", text)))
 
 
+def without_links(text: str) -> str:
+    return _LINK.sub(" ", text)
+
+
 def is_blank(text: str) -> bool:
     """Say whether there is nothing to read but links and mentions."""
     return not _MENTION.sub("", _LINK.sub("", text)).strip()

@@ -5,7 +5,7 @@ import logging
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from lzma import LZMAError
@@ -49,13 +49,17 @@ class Library:
                 if part in ("", thread.split or thread.event):
                     yield thread
 
-    def prepare(self, corpus: Corpus) -> Path:
-        """Return the corpus as a file of threads, fetching and checking it if need be."""
-        folder = self.data_dir / corpus.name
-        for name, url in corpus.files.items():
+    def fetch(self, corpus: str, addresses: Mapping[str, str]) -> Path:
+        """Return a corpus's folder, with any missing file downloaded into it."""
+        folder = self.data_dir / corpus
+        for name, url in addresses.items():
             if not (folder / name).is_file():
                 _download(url, folder / name)
+        return folder
 
+    def prepare(self, corpus: Corpus) -> Path:
+        """Return the corpus as a file of threads, fetching and checking it if need be."""
+        folder = self.fetch(corpus.name, corpus.files)
         stats = [(folder / name).stat() for name in corpus.files]
         stamp = repr([(stat.st_size, stat.st_mtime_ns) for stat in stats]).encode()
         digest = hashlib.sha256(stamp).hexdigest()[:12]

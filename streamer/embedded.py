@@ -1,45 +1,51 @@
 """The engine in one process, with its state in SQLite."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from itertools import chain
+from typing import TYPE_CHECKING
 
 from model.bundle import Bundle
 from model.devices import choose_device
-from model.messages import Verdict
+from model.messages import Finding, Post, Verdict
 from model.stance import Reader, Reading
 from model.summary import Checkpoint
-from replay.pacing import Step
+from replay.pacing import Step, whole_threads
 from streamer.engine.ledger import Grid
 from streamer.engine.scorer import Scorer
 from streamer.engine.tracker import Batch, Tracker
+from streamer.matcher.background import Background
 from streamer.settings import Settings
 from streamer.stores.sqlite import SqliteStore
+
+if TYPE_CHECKING:
+    from streamer.matcher.matcher import Matcher
 
 OFFLINE_FEED = "offline"
 
 
-def read_ahead(reader: Reader, steps: Iterable[Step]) -> Iterator[tuple[list[Reading], int]]:
-    """Yield each step's readings and clock, while the encoder already works on the next."""
+def read_ahead(reader: Reader, steps: Iterable[Step], feed: str) -> Iterator[Batch]:
+    """Yield each step as a batch, while the encoder already works on the next."""
     with ThreadPoolExecutor(1, thread_name_prefix="reader") as thread:
-        previous: tuple[Future[list[Reading]], int] | None = None
+        previous: tuple[Future[list[Reading]], dict[str, int]] | None = None
         for step in steps:
-            current = thread.submit(reader.read, step.posts), step.clock
+            current = thread.submit(reader.read, step.posts), {feed: step.clock}
             if previous:
-                yield previous[0].result(), previous[1]
+                yield Batch(previous[0].result(), clocks=previous[1])
             previous = current
         if previous:
-            yield previous[0].result(), previous[1]
+            yield Batch(previous[0].result(), clocks=previous[1])
 
 
 def track(
-    steps: Iterable[Step], feed: str, reader: Reader, minutes: Sequence[int], depth_levels: int
+    batches: Iterable[Batch], reader: Reader, minutes: Sequence[int], depth_levels: int
 ) -> Iterator[list[Checkpoint]]:
-    """Yield the checkpoints of one feed's posts as they fall due."""
+    """Yield checkpoints as they fall due."""
     with closing(SqliteStore()) as store:
         tracker = Tracker(store, Grid(minutes, depth_levels, reader.width), reader.identity)
-        for readings, clock in read_ahead(reader, steps):
-            yield from tracker.advance(0, Batch(readings, clocks={feed: clock}))
+        for batch in batches:
+            yield from tracker.advance(0, batch)
 
 
 class Embedded:
@@ -50,6 +56,32 @@ class Embedded:
         self._minutes = settings.checkpoints
         self._depth_levels = bundle.manifest.head.depth_levels
 
-    def verdicts(self, steps: Iterable[Step], feed: str) -> Iterator[list[Verdict]]:
-        due = track(steps, feed, self._reader, self._minutes, self._depth_levels)
+    def score(
+        self, by_thread: Iterable[Post], findings: Sequence[Finding] = ()
+    ) -> Iterator[list[Verdict]]:
+        """Yield each verdict once. The findings are known beforehand, so none is revised."""
+        batches = read_ahead(self._reader, whole_threads(by_thread), OFFLINE_FEED)
+        return self._verdicts(chain([Batch(findings=findings)], batches))
+
+    def monitor(
+        self, steps: Iterable[Step], feed: str, matcher: "Matcher | None"
+    ) -> Generator[list[Verdict]]:
+        """Yield verdicts as they fall due. A finding that comes late revises them."""
+        batches = read_ahead(self._reader, steps, feed)
+        if matcher is None:
+            yield from self._verdicts(batches)
+            return
+        with closing(Background(matcher)) as background:
+            yield from self._verdicts(_with_findings(batches, background))
+
+    def _verdicts(self, batches: Iterable[Batch]) -> Iterator[list[Verdict]]:
+        due = track(batches, self._reader, self._minutes, self._depth_levels)
         return map(self._scorer.score, due)
+
+
+def _with_findings(batches: Iterable[Batch], matcher: Background) -> Iterator[Batch]:
+    batch = Batch()
+    for batch in batches:
+        batch.findings = matcher.exchange([reading.post for reading in batch.readings])
+        yield batch
+    yield from (Batch(findings=findings, clocks=batch.clocks) for findings in matcher.finish())

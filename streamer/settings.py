@@ -29,6 +29,7 @@ class Settings(BaseSettings):
     partitions: int = Field(4, ge=1, le=1024)
     model: str = "default"
     device: str = "auto"
+    authorities: Path | None = None
     checkpoints: Annotated[tuple[int, ...], NoDecode] = Field(DEFAULT_CHECKPOINTS, max_length=500)
     home: Path = Field(default_factory=lambda: user_data_path("rumorwatch"))
     data_dir: Path | None = None
@@ -75,7 +76,7 @@ class Settings(BaseSettings):
             return sorted({parse_minutes(part) for part in value.split(",")})
         return value
 
-    @field_validator("home", "data_dir")
+    @field_validator("home", "data_dir", "authorities")
     @classmethod
     def _absolute(cls, value: Path | None) -> Path | None:
         return value and value.expanduser().absolute()

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from replay import aured
 from replay.corpora import CORPORA
 from streamer.local.services import free_port, start_redis
 from streamer.local.supervisor import Supervisor
@@ -27,8 +28,28 @@ def home(tmp_path_factory):
 def _corpora(request):
     if request.node.get_closest_marker("corpora"):
         folder = Path(os.environ.get("RUMORWATCH_DATA_DIR", "nowhere"))
-        if not all((folder / c.name / name).exists() for c in CORPORA.values() for name in c.files):
+        files = {name: corpus.files for name, corpus in CORPORA.items()} | {aured.NAME: aured.FILES}
+        if not all((folder / name / file).exists() for name in files for file in files[name]):
             unavailable("RUMORWATCH_DATA_DIR does not hold the corpora")
+
+
+@pytest.fixture(scope="session")
+def confirmer():
+    """The two published models, with the shipped output layer."""
+    from model.errors import UserError
+    from model.matching.entailment import Confirmer
+    from model.matching.memo import Memo
+
+    try:
+        return Confirmer.shipped(Memo(), "cpu")
+    except UserError as error:
+        unavailable(str(error))
+
+
+@pytest.fixture(autouse=True)
+def _large(request):
+    if request.node.get_closest_marker("large"):
+        request.getfixturevalue("confirmer")
 
 
 @pytest.fixture(scope="session")

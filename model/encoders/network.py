@@ -26,7 +26,9 @@ class MeanPooled(nn.Module):
 
     @classmethod
     def pretrained(cls, name: str) -> Self:
-        return cls(_load(transformers.AutoModel, name, use_safetensors=True)).float().eval()
+        return (
+            cls(load_pretrained(transformers.AutoModel, name, use_safetensors=True)).float().eval()
+        )
 
     @classmethod
     def from_int8(cls, config: Path, weights: Path) -> Self:
@@ -60,16 +62,16 @@ def mean_pool(states: Tensor, mask: Tensor) -> Tensor:
 
 
 def pretrained_tokenizer(name: str) -> Tokenizer:
-    tokenizer: Tokenizer = _load(transformers.AutoTokenizer, name).backend_tokenizer
+    tokenizer: Tokenizer = load_pretrained(transformers.AutoTokenizer, name).backend_tokenizer
     return tokenizer
 
 
-def _load(kind: Any, name: str, **options: bool) -> Any:
+def load_pretrained(kind: Any, name: str, **options: object) -> Any:
     try:
         return kind.from_pretrained(name, **options)
     except (OSError, ValueError) as error:
         cause = str(error).splitlines()[0]
         raise UserError(
-            f"cannot load the encoder {name}: {cause} "
-            "Give a Hugging Face model, or a folder, that has safetensors weights."
+            f"cannot load the model {name}: {cause} It must be a folder, or a Hugging Face model "
+            "that is cached or in reach, and have safetensors weights."
         ) from None

@@ -53,7 +53,7 @@ def services(settings: "Settings", kafka_port: Port = None, redis_port: Port = N
 
 
 @app.command()
-@with_settings(*KAFKA_SETTINGS, "redis", *MODEL_SETTINGS, "home")
+@with_settings(*KAFKA_SETTINGS, "redis", *MODEL_SETTINGS, "authorities", "home")
 def up(settings: "Settings", kafka_port: Port = None, redis_port: Port = None) -> None:
     """Run an agent and a worker, and Kafka and Redis if need be."""
     from streamer.local.stack import start_stack
@@ -82,9 +82,9 @@ def agent(settings: "Settings", heartbeat: Heartbeat = None) -> None:
 
 
 @app.command()
-@with_settings(*KAFKA_SETTINGS, "model", "device")
+@with_settings(*KAFKA_SETTINGS, "model", "device", "authorities", "home")
 def worker(settings: "Settings", heartbeat: Heartbeat = None) -> None:
-    """Run the head on checkpoints, and publish verdicts."""
+    """Run the head on checkpoints and publish verdicts, and match statements to threads."""
     import asyncio
 
     from streamer.cluster.worker import run_worker

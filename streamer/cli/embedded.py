@@ -1,6 +1,8 @@
 """The commands that need no Kafka or Redis."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,24 +22,41 @@ from streamer.cli.options import (
 )
 
 if TYPE_CHECKING:
+    from streamer.matcher.matcher import Matcher
     from streamer.settings import Settings
 
 app = typer.Typer()
+log = logging.getLogger(__name__)
 
 
 @app.command()
 @with_settings(*MODEL_SETTINGS)
-def demo(settings: "Settings", speed: Speed = 2400, output: Output = None) -> None:
+def demo(
+    settings: "Settings",
+    speed: Speed = 2400,
+    statements: Annotated[
+        bool, typer.Option(help="Whether the story's authority is heard, which needs a download.")
+    ] = True,
+    output: Output = None,
+) -> None:
     """Watch the verdicts on a small made-up story."""
     import replay.demo
+    from model.errors import UserError
+    from streamer.matcher.loading import load_matcher
 
-    story = Path(replay.demo.__file__).with_name("story.jsonl")
-    title = "Demo: a made-up story about a made-up town"
-    _monitor(settings, [str(story)], StanceSource.PREDICTED, speed, output, title)
+    folder = Path(replay.demo.__file__).parent
+    settings.authorities = folder / "authorities.csv" if statements else None
+    try:
+        new_matcher = load_matcher(settings)
+    except UserError as error:
+        log.warning("The demo goes on without its authority: %s", error)
+        new_matcher = None
+    story, title = [str(folder / "story.jsonl")], "Demo: a made-up story about a made-up town"
+    _monitor(settings, new_matcher, story, StanceSource.PREDICTED, speed, output, title)
 
 
 @app.command()
-@with_settings(*MODEL_SETTINGS, *CORPUS_SETTINGS)
+@with_settings(*MODEL_SETTINGS, "authorities", *CORPUS_SETTINGS)
 def monitor(
     settings: "Settings",
     sources: Sources,
@@ -46,11 +65,15 @@ def monitor(
     output: Output = None,
 ) -> None:
     """Replay posts in one process, and watch the verdicts change."""
-    _monitor(settings, sources, stance, speed, output, f"Replay of {' '.join(sources)}")
+    from streamer.matcher.loading import load_matcher
+
+    title = f"Replay of {' '.join(sources)}"
+    _monitor(settings, load_matcher(settings), sources, stance, speed, output, title)
 
 
 def _monitor(
     settings: "Settings",
+    new_matcher: "Callable[[], Matcher] | None",
     sources: Sequence[str],
     stance: StanceSource,
     speed: float,
@@ -63,16 +86,18 @@ def _monitor(
     from streamer.embedded import Embedded
 
     engine, feed = Embedded(settings), new_feed()
+    matcher = new_matcher() if new_matcher else None
     with (
         spooled(settings, sources, stance, feed) as spool,
         changing_verdicts(output, title) as show,
+        closing(engine.monitor(paced(spool.by_time(), speed), feed, matcher)) as changes,
     ):
-        for verdicts in engine.verdicts(paced(spool.by_time(), speed), feed):
+        for verdicts in changes:
             show(verdicts)
 
 
 @app.command()
-@with_settings(*MODEL_SETTINGS, *CORPUS_SETTINGS)
+@with_settings(*MODEL_SETTINGS, "authorities", *CORPUS_SETTINGS)
 def score(
     settings: "Settings",
     sources: Sources,
@@ -84,9 +109,9 @@ def score(
 ) -> None:
     """Print every thread's verdict at every checkpoint."""
     from model.times import parse_minutes
-    from replay.pacing import whole_threads
     from streamer.cli.streams import spooled
     from streamer.embedded import OFFLINE_FEED, Embedded
+    from streamer.matcher.loading import load_matcher
     from streamer.output.views import VERDICTS
     from streamer.output.writers import to_stdout
 
@@ -97,8 +122,15 @@ def score(
             raise typer.BadParameter(str(error), param_hint="--at") from None
     engine, write = Embedded(settings), to_stdout(VERDICTS, chosen(output))
     with spooled(settings, sources, stance, OFFLINE_FEED) as spool:
-        for verdicts in engine.verdicts(whole_threads(spool.by_thread()), OFFLINE_FEED):
-            write(verdicts)
+        findings = []
+        if new_matcher := load_matcher(settings):
+            matcher = new_matcher()
+            matcher.take(spool.as_given())
+            findings = list(matcher.finish())
+        for verdicts in engine.score(spool.by_thread(), findings):
+            write(
+                [v for v in verdicts if at is None or v.checkpoint_minutes is not None or v.deleted]
+            )
 
 
 @app.command("stance")

@@ -18,6 +18,7 @@ _SETTINGS = {
     "model": ("MODEL", "`default`, or a folder written by `train`."),
     "device": ("DEVICE", "auto, cpu, cuda or cuda:N. [default: auto]"),
     "checkpoints": ("LIST", "Such as 0,10m,1h. [default: 0,5m,15m,30m and each hour to 24h]"),
+    "authorities": ("FILE", "The accounts whose statements set labels, as CSV or JSON."),
     "data_dir": ("DIR", "Where the corpora are kept."),
     "home": ("DIR", "Where state and caches are kept."),
 }

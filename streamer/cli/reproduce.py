@@ -1,6 +1,7 @@
-"""The commands that reproduce the paper."""
+"""The commands that reproduce the two papers."""
 
 import logging
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,6 +22,13 @@ if TYPE_CHECKING:
     from streamer.experiments.paper.table import Table
     from streamer.settings import Settings
 
+
+class Part(StrEnum):
+    PAPER = "paper"
+    DEFAULT = "default"
+    STREAM = "stream"
+
+
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Receives the results.")]
 Seeds = Annotated[int, typer.Option(min=1, metavar="N", help="Heads to train for each figure.")]
 BaseName = Annotated[
@@ -28,7 +36,7 @@ BaseName = Annotated[
 ]
 
 app = typer.Typer()
-reproduce = typer.Typer(help="Reproduce the paper's results.", rich_markup_mode=None)
+reproduce = typer.Typer(help="Reproduce the two papers' results.", rich_markup_mode=None)
 app.add_typer(reproduce, name="reproduce")
 log = logging.getLogger(__name__)
 
@@ -159,6 +167,32 @@ def gap(
 
     lab = _lab(settings, seeds, encoder, assignments, out)
     _publish(measure(lab, tuned_seeds), "gap", out, output)
+
+
+@reproduce.command()
+@with_settings("device", *CORPUS_SETTINGS)
+def authority(
+    settings: "Settings",
+    out: Out = Path("out"),
+    seeds: Annotated[int, typer.Option(min=1, metavar="N", help="Stance models to tune.")] = 2,
+    only: Annotated[list[Part] | None, typer.Option(help="Run just these parts.")] = None,
+    encoder: Annotated[
+        str, typer.Option(metavar="NAME", help="The Hugging Face model that the paper tunes.")
+    ] = "FacebookAI/xlm-roberta-base",
+    output: Output = None,
+) -> None:
+    """Verify AuRED's rumours against authorities: the second paper's way, and ours."""
+    from streamer.cli.streams import progress_bar
+    from streamer.experiments.authority.run import reproduce_authority
+    from streamer.output.views import ROWS
+    from streamer.output.writers import to_stdout
+
+    out.mkdir(parents=True, exist_ok=True)
+    sheet = reproduce_authority(settings, only or list(Part), encoder, seeds, out, progress_bar)
+    sheet.save("authority", out)
+    to_stdout(ROWS, chosen(output))(sheet.rows)
+    log.info("%s", " ".join(sheet.notes))
+    log.info("Wrote %s, with its CSV file, its plot and each prediction", out / "authority.md")
 
 
 def _lab(

@@ -46,24 +46,30 @@ log = logging.getLogger(__name__)
 def fetch(
     settings: "Settings",
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[CORPUS]...", help="All three unless named.")
+        list[str] | None, typer.Argument(metavar="[CORPUS]...", help="All four unless named.")
     ] = None,
 ) -> None:
     """Download the corpora that are missing, and check them all."""
     from model.errors import UserError
+    from replay import aured
     from replay.corpora import CORPORA
-    from replay.datasets import corpus_named
 
-    library, failed = settings.library, False
-    for corpus in [corpus_named(name) for name in names or CORPORA]:
+    library, known, failed = settings.library, [*CORPORA, aured.NAME], False
+    if unknown := set(names or ()).difference(known):
+        raise UserError(f"{min(unknown)} is not a corpus. Use one of {', '.join(known)}.")
+    for name in names or known:
         try:
-            library.prepare(corpus)
+            if corpus := CORPORA.get(name):
+                library.prepare(corpus)
+                counts = f"{corpus.threads:,} threads, {corpus.posts:,} posts"
+            else:
+                rumours = aured.Aured.load(library)
+                counts = f"{len(rumours.train)} train and {len(rumours.dev['Arabic'])} dev rumours"
         except UserError as error:
             log.error("%s", error)
             failed = True
         else:
-            counts = f"{corpus.threads:,} threads, {corpus.posts:,} posts"
-            print(f"{library.data_dir / corpus.name}: {counts}")
+            print(f"{library.data_dir / name}: {counts}")
     raise typer.Exit(int(failed))
 
 

@@ -18,7 +18,7 @@ from model.bundle import Bundle
 from model.devices import choose_device
 from replay.kafka import Kafka
 from replay.pacing import BATCH
-from streamer.cluster.connect import SESSION_SECONDS, Pulse, kafka_of, stop_signal
+from streamer.cluster.connect import SESSION_SECONDS, Pulse, kafka_of, stop_signal, until_one_ends
 from streamer.cluster.continuity import Continuity
 from streamer.cluster.intake import Arrival
 from streamer.cluster.pipeline import Encoded, Pipeline
@@ -143,11 +143,4 @@ async def _serve(group: FaustGroup, pipeline: Pipeline, pulse: Pulse) -> None:
             await pipeline.settle(batch)
             await pulse.beat()
 
-    work = (stop_signal().wait(), encode(), settle(), group.run())
-    tasks = [asyncio.create_task(each) for each in work]
-    done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    for task in tasks:
-        task.cancel()
-    await asyncio.wait(tasks, timeout=SESSION_SECONDS)
-    for task in done:
-        task.result()
+    await until_one_ends(stop_signal().wait(), encode(), settle(), group.run())

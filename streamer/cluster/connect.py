@@ -4,7 +4,9 @@ import asyncio
 import logging
 import signal
 import time
+from collections.abc import Coroutine
 from pathlib import Path
+from typing import Any
 
 from replay.kafka import Kafka
 from streamer.settings import Settings
@@ -26,6 +28,19 @@ def stop_signal() -> asyncio.Event:
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, event.set)
     return event
+
+
+async def until_one_ends(*work: Coroutine[Any, Any, object]) -> None:
+    """Run all until one returns or raises, and then cancel the others."""
+    tasks = [asyncio.create_task(each) for each in work]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks, timeout=SESSION_SECONDS)
+    for task in done:
+        task.result()
 
 
 class Pulse:

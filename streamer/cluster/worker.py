@@ -15,9 +15,11 @@ from model.errors import BadMessageError, UserError
 from model.messages import validate
 from model.summary import Checkpoint
 from replay.kafka import Kafka, Outgoing, send_all
-from streamer.cluster.connect import SESSION_SECONDS, Pulse, kafka_of, stop_signal
+from streamer.cluster.connect import SESSION_SECONDS, Pulse, kafka_of, stop_signal, until_one_ends
 from streamer.cluster.intake import rejection
+from streamer.cluster.matcher import run_matcher
 from streamer.engine.scorer import Scorer
+from streamer.matcher.loading import load_matcher
 from streamer.settings import Settings
 
 _BATCH = 1024
@@ -29,8 +31,13 @@ async def run_worker(settings: Settings, heartbeat: Path | None) -> None:
     bundle, kafka = Bundle.open(settings.model), kafka_of(settings)
     device = choose_device(settings.device)
     await kafka.create_topics()
-    scorer = Scorer(bundle.manifest, bundle.judge(device))
-    stop, pulse = stop_signal(), Pulse(kafka, heartbeat)
+    new_matcher = load_matcher(settings, settings.cache_dir)
+    scoring = _score(kafka, bundle, device, Pulse(kafka, heartbeat))
+    await (until_one_ends(scoring, run_matcher(kafka, new_matcher)) if new_matcher else scoring)
+
+
+async def _score(kafka: Kafka, bundle: Bundle, device: str, pulse: Pulse) -> None:
+    scorer, stop = Scorer(bundle.manifest, bundle.judge(device)), stop_signal()
     group = {"group_id": kafka.group("worker"), "session_timeout_ms": SESSION_SECONDS * 1000}
     async with kafka.producer() as producer, kafka.consumer(**group) as consumer:
         consumer.subscribe([kafka.topic("checkpoints")])

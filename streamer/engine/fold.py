@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 from msgspec.structs import replace
-from pydantic_core import to_json
 
 from model.messages import Finding
 from model.stance import Reading
 from model.summary import pack
-from model.times import END_OF_TIME, to_micros
+from model.times import to_micros
 from streamer.engine.ledger import FULL_WEIGHT, Grid, Ledger
 from streamer.engine.state import StoredPost, Thread, Version
 from streamer.engine.workspace import OpenThread, Workspace
@@ -139,20 +138,7 @@ def _stored(reading: Reading) -> StoredPost:
     if reading.vector is None:
         return StoredPost(None)
     assert post.created_at is not None
-    details = b""
-    if post.is_source:
-        details = to_json(
-            {key: getattr(post, key) for key in ("author", "url", "platform", "meta")}
-        )
-    version = Version(
-        edited_at=to_micros(post.edited_at) if post.edited_at else -END_OF_TIME,
-        text=post.text,
-        parent_id=""
-        if post.is_source or post.parent_id == post.thread_id
-        else post.parent_id or "",
-        given_stance=post.stance or "",
-        details=details,
-    )
+    version = Version.of(post)
     weight = 0 if reading.stance == "comment" else round(FULL_WEIGHT * max(reading.probabilities))
     return StoredPost(
         version, to_micros(post.created_at), reading.stance, weight, pack(reading.vector[None])
@@ -186,13 +172,17 @@ def _children_group(parent_id: str) -> bytes:
 
 
 def _take_finding(state: Thread, finding: Finding) -> None:
-    """A withdrawal beats everything, and otherwise the later finding of an id wins."""
+    """Of one id the greatest revision wins, then a withdrawal, and then the later finding."""
     if state.deleted:
         return
     raw = finding.model_dump_json().encode()
     if stored := state.findings.get(finding.id):
         old = Finding.model_validate_json(stored)
-        if (old.withdrawn, old.at, stored) >= (finding.withdrawn, finding.at, raw):
+        rank = finding.revision, finding.withdrawn, finding.at, raw
+        if (old.revision, old.withdrawn, old.at, stored) >= rank:
+            return
+        if old.says(finding):
+            state.findings[finding.id] = raw
             return
         state.invalidate(to_micros(old.at))
     state.findings[finding.id] = raw

@@ -1,11 +1,16 @@
 """The records that the engine stores, as MessagePack. Any change to them needs a new FORMAT."""
 
-from msgspec import Struct
+from typing import Self
 
-from model.messages import Stance
-from model.times import END_OF_TIME
+from msgspec import Struct
+from pydantic_core import to_json
+
+from model.messages import Post, Stance
+from model.times import END_OF_TIME, to_micros
 
 FORMAT = 1
+
+_DETAILS = ("author", "url", "platform", "meta")
 
 
 class Version(Struct, array_like=True, order=True, frozen=True):
@@ -16,6 +21,19 @@ class Version(Struct, array_like=True, order=True, frozen=True):
     parent_id: str  # empty for a source, or a reply to the source
     given_stance: str
     details: bytes  # a source's author, address and so on, as JSON
+
+    @classmethod
+    def of(cls, post: Post) -> Self:
+        answers_source = post.is_source or post.parent_id == post.thread_id
+        return cls(
+            edited_at=to_micros(post.edited_at) if post.edited_at else -END_OF_TIME,
+            text=post.text,
+            parent_id="" if answers_source else post.parent_id or "",
+            given_stance=post.stance or "",
+            details=to_json({key: getattr(post, key) for key in _DETAILS})
+            if post.is_source
+            else b"",
+        )
 
 
 class StoredPost(Struct, array_like=True):

@@ -10,7 +10,7 @@ from model.threads import LabelledThread
 from model.training.examples import Examples
 from model.training.presets import Preset
 from replay.pacing import whole_threads
-from streamer.embedded import track
+from streamer.embedded import read_ahead, track
 
 
 def posts_of(threads: Sequence[LabelledThread], stance: str) -> Iterator[Post]:
@@ -25,8 +25,8 @@ def checkpoints_of(
     minutes: Sequence[int],
     depth_levels: int,
 ) -> list[Checkpoint]:
-    steps = whole_threads(posts_of(threads, stance))
-    return [each for due in track(steps, LIVE, reader, minutes, depth_levels) for each in due]
+    batches = read_ahead(reader, whole_threads(posts_of(threads, stance)), LIVE)
+    return [each for due in track(batches, reader, minutes, depth_levels) for each in due]
 
 
 def examples_of(

@@ -5,6 +5,7 @@ import logging
 
 from model.bundle import Bundle
 from model.devices import choose_device
+from replay.authorities import read_authorities
 from streamer.cluster.connect import kafka_of
 from streamer.local.services import LOOPBACK, is_listening, start_kafka, start_redis
 from streamer.local.supervisor import Supervisor
@@ -21,6 +22,7 @@ def start_stack(
     # Checked here, a mistake is reported once, and not again by each child.
     Bundle.open(settings.model)
     choose_device(settings.device)
+    read_authorities(settings.authorities)
     if settings.redis is None:
         settings.redis = f"redis://{LOOPBACK}:{redis_port}"
         if not is_listening(redis_port):

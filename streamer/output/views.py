@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import zip_longest
+from textwrap import shorten
 from typing import Any, Generic, TypeVar
 
 from pydantic_core import to_json
 
+from model.matching.timelines import MAX_EVIDENCE, Verified
 from model.messages import Post, StancedPost, Verdict
 from model.times import format_minutes
 
 Item = TypeVar("Item")
 Row = Mapping[str, Any]
 
+_RUMOUR_WIDTH = 40
 _INTERVAL = "{macro_f1:.3f} ({macro_f1_low:.2f}-{macro_f1_high:.2f})"
 
 
@@ -71,6 +75,33 @@ def _stance_table(post: StancedPost) -> Row:
     return {"id": post.id, "stance": post.stance, "p": probability, "text": post.text}
 
 
+def _verified_json(result: Verified) -> bytes:
+    evidence = [[*entry, round(score, 4)] for entry, score in result.ranked[:MAX_EVIDENCE]]
+    return to_json(
+        {"id": result.rumour.id, "predicted_label": result.label, "predicted_evidence": evidence}
+    )
+
+
+def _verified_csv(result: Verified) -> Row:
+    row: dict[str, object] = {"id": result.rumour.id, "predicted_label": result.label}
+    cells = [(*entry, round(score, 4)) for entry, score in result.ranked]
+    for rank in range(MAX_EVIDENCE):
+        names = (f"{name}_{rank + 1}" for name in ("account", "post_id", "text", "score"))
+        row |= zip_longest(names, cells[rank] if rank < len(cells) else ())
+    return row
+
+
+def _verified_table(result: Verified) -> Row:
+    text, score = next(((entry.text, score) for entry, score in result.ranked), (None, None))
+    return {
+        "id": result.rumour.id,
+        "label": result.label,
+        "rumour": shorten(result.rumour.text, _RUMOUR_WIDTH, placeholder="…"),
+        "score": score,
+        "text": text,
+    }
+
+
 def _scores_table(row: Row) -> Row:
     minutes = row["checkpoint_minutes"]
     return {
@@ -112,6 +143,7 @@ STANCED_POSTS: View[StancedPost] = View(
     _stance_csv,
     _stance_table,
 )
+VERIFIED: View[Verified] = View(_verified_json, _verified_csv, _verified_table)
 ROWS: View[Row] = View(_rounded, dict, dict)
 COMPARED: View[Row] = View(_rounded, dict, compared)
 SCORES: View[Row] = View(_rounded, dict, _scores_table)

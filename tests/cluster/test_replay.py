@@ -84,7 +84,7 @@ def test_killed_agent_and_worker_lose_nothing_and_contradict_nothing(cluster, tm
 def test_watch_filters_by_thread_and_change_and_starts_from_now(cluster):
     cluster.start("up", until="Ready")
     run("replay", STORY, "--feed", "f", env=cluster.env)
-    dam = [verdict for verdict in cluster.read(at_least=4 * 28) if verdict["thread_id"] == "dam"]
+    dam = [verdict for verdict in cluster.read(at_least=5 * 28) if verdict["thread_id"] == "dam"]
 
     def watch(*options):
         return rows(run("watch", "--idle-exit", "0.5", *options, env=cluster.env))
@@ -130,7 +130,7 @@ def test_up_starts_its_own_services_and_keeps_their_data_over_a_restart(tmp_path
             wait_for_line(process, log, "Ready")
             run("replay", STORY, env=env)
             wait_for(
-                lambda expected=replays * 4 * 28: (
+                lambda expected=replays * 5 * 28: (
                     expected == len(rows(run("watch", "--from-start", "--idle-exit=1", env=env)))
                 )
             )

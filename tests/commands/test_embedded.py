@@ -27,7 +27,7 @@ def test_score_gives_every_thread_every_checkpoint_once(story):
     assert [v["checkpoint_minutes"] for v in dam] == [0, 5, 15, 30, *range(60, 1441, 60)]
     assert [v["replies"] for v in dam[:6]] == [0, 3, 5, 7, 9, 11]
     assert dam[4]["as_of"] == "2025-03-04T10:00:00Z"
-    assert len(story) == 4 * 28
+    assert len(story) == 5 * 28
     for verdict in story:
         odds = verdict["probabilities"]
         assert sum(odds.values()) == pytest.approx(1, abs=0.001)
@@ -68,7 +68,9 @@ def test_one_checkpoint_alone_is_as_it_is_among_the_others(story):
     ]
 
 
-@pytest.mark.parametrize("command", [["demo", "--speed=50000"], ["monitor", STORY, "--speed=max"]])
+@pytest.mark.parametrize(
+    "command", [["demo", "--speed=50000", "--no-statements"], ["monitor", STORY, "--speed=max"]]
+)
 def test_replayed_in_one_process_the_verdicts_are_those_of_score(story, command):
     verdicts = rows(run(*command))
     assert len(verdicts) == len(story)
@@ -92,7 +94,7 @@ def test_broken_line_is_reported_and_the_others_are_scored(story):
     result = run("score", "-", input="{oops\n" + STORY.read_text(), status=1)
     assert rows(result) == story
     assert result.stderr.startswith("error: standard input, line 1: not JSON")
-    assert result.stderr.endswith("34 posts read, 1 line rejected\n")
+    assert result.stderr.endswith("35 posts read, 1 line rejected\n")
 
 
 def test_text_stays_text_in_csv_in_a_table_and_on_the_board(tmp_path):
@@ -137,7 +139,9 @@ def test_mistake_gets_one_line_that_names_it(arguments, status, message):
 
 def test_demo_keeps_nothing_not_even_a_librarys_telemetry(tmp_path):
     environment = {"HOME": str(tmp_path), "RUMORWATCH_DEVICE": "cpu"}
-    subprocess.run([*COMMAND, "demo", "--speed=max"], env=environment, check=True)
+    subprocess.run(
+        [*COMMAND, "demo", "--speed=max", "--no-statements"], env=environment, check=True
+    )
     assert list(tmp_path.iterdir()) == []
 
 

@@ -168,6 +168,14 @@ def test_withdrawn_finding_leaves_every_verdict_and_cannot_come_back():
     assert rig.send(findings=[finding(10)]) == []
 
 
+def test_finding_of_a_greater_revision_stands_and_revises_only_if_it_differs():
+    rig = Rig()
+    rig.send([post("s")], until="end", findings=[finding(10, withdrawn=True, revision=1)])
+    assert rig.send(findings=[finding(10, revision=2)])[-1]["findings"] == ["f"]
+    assert rig.send(findings=[finding(10, revision=4)]) == []
+    assert rig.send(findings=[finding(10, withdrawn=True, revision=3)]) == []
+
+
 class CountingStore(SqliteStore):
     def __init__(self):
         super().__init__()

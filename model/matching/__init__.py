@@ -1,0 +1,1 @@
+"""Finding out whether a statement bears on a claim: retrieve, then confirm."""

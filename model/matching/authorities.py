@@ -1,0 +1,50 @@
+"""The accounts that a user trusts, and telling their posts from everyone else's."""
+
+import logging
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from model.messages import Post
+
+_PLATFORMS = {"x": "twitter", "bsky": "bluesky"}
+_PROFILE = re.compile(
+    r"(?:https?://)?(?:www\.|mobile\.)?(?:(?:twitter|x)\.com|bsky\.app/profile)/@?([^/?#]+)/?(?:\?.*)?"
+)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Authority:
+    platform: str
+    account: str
+    name: str = ""  # for people to read; nothing is matched by it
+    topics: tuple[str, ...] = ()  # none means any
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return _key(self.platform, self.account)
+
+
+class Authorities:
+    def __init__(self, listed: Iterable[Authority]) -> None:
+        self._by_key = {authority.key: authority for authority in listed}
+        self._unwarned = {account for _, account in self._by_key}
+
+    def __len__(self) -> int:
+        return len(self._by_key)
+
+    def author_of(self, post: Post) -> Authority | None:
+        key = _key(post.platform or "", post.author or "")
+        if not post.platform and key[1] in self._unwarned:
+            self._unwarned.remove(key[1])
+            log.warning("A post by %s names no platform, so it is not a statement", post.author)
+        return self._by_key.get(key)
+
+
+def _key(platform: str, account: str) -> tuple[str, str]:
+    # As bytes, since text would turn look-alikes such as the Kelvin sign into ASCII letters.
+    platform, account = (text.strip().encode().lower().decode() for text in (platform, account))
+    profile = _PROFILE.fullmatch(account)
+    return _PLATFORMS.get(platform, platform), profile[1] if profile else account.removeprefix("@")

@@ -1,0 +1,107 @@
+"""Confirming: whether a statement supports a claim, refutes it, or does neither."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from safetensors.numpy import load_file, save
+from scipy.special import softmax
+
+from model.bundle import SHIPPED
+from model.encoders.network import mean_pool
+from model.matching.index import Floats, Likeness, Sketcher
+from model.matching.memo import Memo
+from model.matching.network import PairNetwork, by_length
+from model.matching.timelines import BEARINGS, Pair
+from model.matching.wording import has_negation, says_no
+
+ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+ENTAILMENT = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
+OUTPUT_LAYER = SHIPPED / "bearing.safetensors"
+
+# The last two layers keep little but the model's own three classes, which miss most denials.
+_LAYER = 10
+_FORMAT = "1"
+_ENTAILED, _CONTRADICTED = -3, -1  # the model's own logits end a pair's state
+
+
+@dataclass(frozen=True)
+class OutputLayer:
+    """The part that is trained here: one hidden layer on `PairReader.features`."""
+
+    hidden_weight: Floats
+    hidden_bias: Floats
+    weight: Floats
+    bias: Floats
+
+    @classmethod
+    def load(cls, path: Path = OUTPUT_LAYER) -> Self:
+        return cls(**load_file(path))
+
+    def save(self, path: Path) -> None:
+        tensors = {
+            name: np.ascontiguousarray(array, np.float32) for name, array in vars(self).items()
+        }
+        path.write_bytes(save(tensors, {"format": _FORMAT}))
+
+    def __call__(self, features: Floats) -> Floats:
+        """Return each pair's probabilities, in the order of `BEARINGS`."""
+        hidden = np.maximum(features @ self.hidden_weight + self.hidden_bias, 0)
+        return np.asarray(softmax(hidden @ self.weight + self.bias, axis=1))
+
+
+class PairReader:
+    """The two published models. It takes cleaned texts."""
+
+    def __init__(self, memo: Memo, device: str) -> None:
+        self.sketch = Sketcher(ENCODER, memo, device)
+        self._network, self._memo = PairNetwork(ENTAILMENT, device), memo
+
+    def features(self, pairs: Sequence[Pair]) -> Floats:
+        """Return a row a pair: the entailment model's state, then the texts' likeness and signs."""
+        self.sketch([text for pair in pairs for text in pair])  # all at once is faster
+        states = self._states(pairs)
+        own_odds = softmax(states[:, _ENTAILED:], axis=1)
+        return np.hstack([states, own_odds, [self._signs(*pair) for pair in pairs]])
+
+    def is_about(self, claim: str, topics: Sequence[str]) -> bool:
+        states = self._states([Pair(f"This text is about {topic}.", claim) for topic in topics])
+        return bool((states[:, _ENTAILED] > states[:, _CONTRADICTED]).any())
+
+    def _signs(self, claim: str, statement: str) -> list[float]:
+        alike = Likeness.of(self.sketch([claim]), self.sketch([statement]))
+        denial, negation, no = alike.denial.item(), has_negation(statement), says_no(claim)
+        likeness = [each.item() for each in (alike.overlap, alike.coverage, alike.meaning)]
+        return [*likeness, denial, negation, no, no * denial, no * negation]
+
+    def _states(self, pairs: Sequence[Pair]) -> Floats:
+        packed = self._memo.recall(ENTAILMENT, pairs, self._packed)
+        return np.stack([np.frombuffer(each, np.float32) for each in packed])
+
+    @torch.inference_mode()
+    def _packed(self, pairs: list[Pair]) -> list[bytes]:
+        network = self._network
+        rows = [network.ids(pair) for pair in pairs]
+        states = torch.empty(len(rows), network.body.config.hidden_size + len(BEARINGS))
+        for batch in by_length(rows):
+            inputs = network.inputs([rows[i] for i in batch])
+            outputs = network.body(**inputs, output_hidden_states=True)
+            pooled = mean_pool(outputs.hidden_states[_LAYER], inputs["attention_mask"])
+            states[batch] = torch.cat([pooled, outputs.logits], dim=1).cpu()
+        return [row.tobytes() for row in states.numpy()]
+
+
+@dataclass(frozen=True)
+class Confirmer:
+    reader: PairReader
+    output: OutputLayer
+
+    @classmethod
+    def shipped(cls, memo: Memo, device: str) -> Self:
+        return cls(PairReader(memo, device), OutputLayer.load())
+
+    def __call__(self, pairs: Sequence[Pair]) -> Floats:
+        return self.output(self.reader.features(pairs)) if pairs else np.empty((0, len(BEARINGS)))

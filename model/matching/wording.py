@@ -1,0 +1,74 @@
+"""English and Arabic text as the matcher reads it."""
+
+import html
+import re
+import unicodedata
+
+import emoji
+
+from model.text import without_links
+
+_CHARACTERS = 2000
+_QUOTED = 160
+_ARABIC = re.compile("[\u0600-\u06ff]")
+# Arabic's stretching stroke and short vowels, and marks that only steer the display.
+_SILENT = re.compile("[\u0640\u064b-\u0652\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufe0f]")
+_ARTICLE = re.compile(r"\b(?:[وفبك]?ال|لل)(?=\w{3})")
+_STRETCHED = re.compile(r"([^\W\d])\1{3,}")
+# Letters that Arabic writers use for one another.
+_VARIANTS = str.maketrans("أإآىة", "ااايه")
+
+# These are matched on folded text.
+_ENGLISH_DENIALS = (
+    r"\bden(y|ies|ied|ying|ial)\b|\b(untrue|false|fake|hoax|incorrect|inaccurate)|\brefut|\brumou?r"
+    r"|\b(not|t) (true|correct)\b|\bno (truth|basis|validity)\b|\b(baseless|unfounded|misleading)"
+    r"|\bfabricat|\bforge(d|ry)|\bcirculat|\bclarif"
+)
+_ARABIC_DENIALS = (
+    r"[يتن]نفي\b|\bنف[يت]\b|لا ?صحه|غير (صحيح|دقيق)|(عن|من) الصحه|لا اساس"
+    r"|مفبرك|مزور|كاذب|شائع|اشاع|تداول|مزيف|مضلل|ملفق|توضيح"
+)
+_DENIAL = re.compile(f"{_ENGLISH_DENIALS}|{_ARABIC_DENIALS}")
+_NEGATION = re.compile(r"\b(not|no|t|never|nobody|none|لا|لم|لن|ليس)\b")
+_ONE_SENTENCE = 120  # characters; in a longer text, a "not" is seldom about the main claim
+
+
+def cleaned(text: str) -> str:
+    """Keep the words, those of hashtags and mentions too, with every digit in ASCII."""
+    text = without_links(unicodedata.normalize("NFKC", html.unescape(text[:_CHARACTERS])))
+    text = _SILENT.sub("", text if text.isascii() else emoji.replace_emoji(text, " "))
+    text = re.sub(r"\d", lambda digit: str(int(digit[0])), _STRETCHED.sub(r"\1", text))
+    return " ".join(re.sub(r"[#_@]", " ", text).split())
+
+
+def folded(text: str) -> str:
+    """Return cleaned text without what two spellings of a word may differ in."""
+    return re.sub(r"\W+", " ", text.lower().translate(_VARIANTS)).strip()
+
+
+def without_articles(folded_text: str) -> str:
+    """Arabic joins "the", and some prepositions before it, to the word."""
+    return _ARTICLE.sub("", folded_text)
+
+
+def is_arabic(text: str) -> bool:
+    return 3 * len(_ARABIC.findall(text)) > len(text)
+
+
+def as_answer(claim: str, reply: str) -> str:
+    """Give a reply such as "Not true" the claim that it answers, so that it can stand alone."""
+    return f'Asked whether "{claim[:_QUOTED]}", officials answered: {reply}'
+
+
+def sounds_like_denial(text: str) -> bool:
+    """A denial rarely repeats the claim, so its own phrases help to find it."""
+    return bool(_DENIAL.search(folded(text)))
+
+
+def has_negation(text: str) -> bool:
+    return bool(_NEGATION.search(folded(text)))
+
+
+def says_no(claim: str) -> bool:
+    """Say whether a claim is that something is not so. A denial supports such a claim."""
+    return sounds_like_denial(claim) or (len(claim) < _ONE_SENTENCE and has_negation(claim))

@@ -1,0 +1,1 @@
+"""The second paper's pipeline and our default, measured on AuRED."""

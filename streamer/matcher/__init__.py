@@ -1,0 +1,1 @@
+"""Turning posts into findings. Like the engine, it knows no transport."""
