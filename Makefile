@@ -4,7 +4,7 @@ PYTHON ?= $(shell for each in python3 python3.13 python3.12 python3.11; do \
 	$$each -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
 	&& echo $$each && break; done)
 
-.PHONY: demo install test lint bench schemas model
+.PHONY: demo install test lint bench schemas model matcher
 
 demo: install
 	$(BIN)/rumorwatch demo
@@ -36,3 +36,7 @@ schemas: install
 model: install
 	$(BIN)/rumorwatch train rumoureval2019:train rumoureval2019:dev pheme \
 		--exclude rumoureval2017:test --exclude rumoureval2019:test --out model/weights
+
+matcher: install
+	$(BIN)/rumorwatch reproduce authority --only default --out out
+	cp out/bearing.safetensors out/rarity.safetensors model/weights

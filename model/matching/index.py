@@ -3,16 +3,19 @@
 A pair's score depends on those two texts alone, and never on what else has been posted.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from safetensors.numpy import load_file, save
+from scipy.sparse import csr_array, csr_matrix
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, HashingVectorizer
 
+from model.bundle import SHIPPED
 from model.encoders.network import MeanPooled, pretrained_tokenizer
 from model.matching.memo import Memo
 from model.matching.network import by_length
@@ -21,14 +24,15 @@ from model.matching.wording import folded, is_arabic, sounds_like_denial
 Floats = NDArray[np.floating]
 
 NGRAMS = {"analyzer": "char_wb", "ngram_range": (3, 5)}
+RARITY = SHIPPED / "rarity.safetensors"
 
 _TOKENS = 128
 _HASHES = 2**20
+_RARITIES = 2**18
+_UNSEEN_SHARE = 0.004
 _HASHER = HashingVectorizer(**NGRAMS, n_features=_HASHES, binary=True, norm=None)
 # Texts in two scripts share no n-grams. This line guesses from their meaning what they would.
 _UNRELATED_MEANING, _OVERLAP_PER_MEANING = 0.35, 0.65
-# Both were chosen on the training rumours. The encoder takes many Arabic posts for one another.
-_MEANING_WEIGHT, _DENIAL_WEIGHT = 0.25, 0.16
 
 
 @dataclass(frozen=True)
@@ -36,13 +40,41 @@ class Sketches:
     """All that retrieval needs of some texts, with a row for each."""
 
     vectors: Floats  # of length 1
-    ngrams: csr_array  # 1 where a text has one
+    ngrams: csr_array  # 1 where a text has one, until they are weighed
     denials: NDArray[np.bool_]
     arabic: NDArray[np.bool_]
 
     @property
-    def sizes(self) -> NDArray[np.integer]:
-        return np.asarray(np.diff(self.ngrams.indptr).clip(min=1))
+    def sizes(self) -> Floats:
+        """The squared length of each text's n-grams."""
+        return np.asarray(self.ngrams.power(2).sum(axis=1).clip(min=1), float)
+
+
+@dataclass(frozen=True)
+class Rarity:
+    """How much each n-gram says. It is learnt once, so a stream's own posts do not move it."""
+
+    weights: Floats
+
+    @classmethod
+    def learn(cls, *languages: Collection[str]) -> Self:
+        shares = [
+            np.bincount(_ngrams(texts).indices % _RARITIES, minlength=_RARITIES) / len(texts)
+            for texts in languages
+        ]
+        return cls(-np.log(np.max(shares, axis=0) + _UNSEEN_SHARE).astype(np.float16))
+
+    @classmethod
+    def load(cls, path: Path = RARITY) -> Self:
+        return cls(**load_file(path))
+
+    def save(self, path: Path) -> None:
+        path.write_bytes(save(vars(self), {"format": "1"}))
+
+    def weigh(self, sketches: Sketches) -> Sketches:
+        ngrams = sketches.ngrams.copy()
+        ngrams.data *= self.weights[ngrams.indices % _RARITIES]
+        return replace(sketches, ngrams=ngrams)
 
 
 @dataclass(frozen=True)
@@ -65,9 +97,12 @@ class Likeness:
         denial = np.broadcast_to(statements.denials.astype(float), meaning.shape)
         return cls(overlap, np.maximum(shared / sizes, guessed), meaning, denial, guessed)
 
-    @property
-    def score(self) -> Floats:
-        return np.add(self.overlap, _MEANING_WEIGHT * self.meaning + _DENIAL_WEIGHT * self.denial)
+
+def _ngrams(texts: Iterable[str]) -> csr_matrix:
+    words = (folded(text).split() for text in texts)
+    return _HASHER.transform(
+        " ".join(word for word in each if word not in ENGLISH_STOP_WORDS) for each in words
+    )
 
 
 class Sketcher:
@@ -92,16 +127,12 @@ class Sketcher:
         return Sketches(vectors, ngrams, denials, arabic)
 
     def _packed(self, texts: list[str]) -> list[bytes]:
-        words = (folded(text).split() for text in texts)
-        ngrams = _HASHER.transform(
-            " ".join(word for word in each if word not in ENGLISH_STOP_WORDS) for each in words
-        )
         return [
             vector.tobytes()
             + np.array(
                 [sounds_like_denial(text), is_arabic(text), *row.indices], np.int32
             ).tobytes()
-            for text, vector, row in zip(texts, self._vectors(texts), ngrams, strict=True)
+            for text, vector, row in zip(texts, self._vectors(texts), _ngrams(texts), strict=True)
         ]
 
     @torch.inference_mode()

@@ -1,7 +1,7 @@
 """The rule for statements in a stream: which pairs are judged, and which make a finding."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from model.matching.authorities import Authority
 from model.matching.entailment import Confirmer
-from model.matching.index import Likeness
+from model.matching.index import Likeness, Rarity
 from model.matching.timelines import Pair
 from model.matching.wording import as_answer, cleaned, folded
 from model.messages import MAX_FINDING_CHARACTERS, Finding
@@ -18,10 +18,11 @@ from model.times import DAY, from_micros
 # A statement counts from this long before a source to this long after it.
 REACH = 3 * DAY
 
-# These were chosen on the training rumours. About one unrelated pair in 200 is this alike.
-_LIKELY = 0.31
+# These were chosen on the training rumours. About one unrelated pair in 500 is likely.
+_MEANING_WEIGHT, _DENIAL_WEIGHT = 0.1, 0.06
+_LIKELY = 0.21
 # Authorities post much on one another's subjects, so between them only a close denial is judged.
-_LIKELY_BETWEEN_AUTHORITIES = 0.55
+_LIKELY_BETWEEN_AUTHORITIES = 0.45
 _SURE = 0.65
 _MIN_WORDS = 2
 
@@ -52,6 +53,7 @@ class StatementRule:
     """Its thresholds are fixed, so a pair's fate never depends on the other posts."""
 
     confirm: Confirmer
+    rarity: Rarity = field(default_factory=Rarity.load)
 
     def retrieve(self, sources: Sequence[Said], statements: Sequence[Said]) -> list[list[Said]]:
         """Return, for each source, the statements that are likely to bear on it."""
@@ -59,7 +61,8 @@ class StatementRule:
             return [[] for _ in sources]
         sketch = self.confirm.reader.sketch
         claims, said = (sketch([e.words for e in each]) for each in (sources, statements))
-        scores = Likeness.of(claims, said).score
+        alike = Likeness.of(self.rarity.weigh(claims), self.rarity.weigh(said))
+        scores = alike.overlap + _MEANING_WEIGHT * alike.meaning + _DENIAL_WEIGHT * alike.denial
         official = np.array([[source.authority is not None] for source in sources])
         # Two authorities that deny one rumour must not pass for denying each other.
         denied = (scores >= _LIKELY_BETWEEN_AUTHORITIES) & said.denials & ~claims.denials[:, None]

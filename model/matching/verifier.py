@@ -48,7 +48,7 @@ def _shared_wording(claim: str, texts: Sequence[str]) -> Floats:
     grams = TfidfVectorizer(**NGRAMS, binary=True, norm=None)
     vectors = grams.fit_transform(without_articles(folded(text)) for text in [claim, *texts])
     coverage = (vectors[1:] @ vectors[0].T).toarray()[:, 0] / vectors[0].power(2).sum()
-    return np.asarray(cosine_similarity(vectors[1:], vectors[0])[:, 0] + coverage) / 2
+    return np.asarray((cosine_similarity(vectors[1:], vectors[0])[:, 0] + coverage) / 2)
 
 
 def _by_meaning(shortlist: list[Candidate], sketch: Sketcher) -> list[Candidate]:

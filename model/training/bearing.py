@@ -20,6 +20,7 @@ _NETWORKS = 5
 _NETWORK = {"hidden_layer_sizes": (64,), "alpha": 0.2, "learning_rate_init": 2e-3, "max_iter": 40}
 _PAIRS_PER_RUMOUR = 4
 _DECOYS_PER_CLAIM = 2
+_MEANING_WEIGHT, _DENIAL_WEIGHT = 0.25, 0.16
 
 
 def retrieved_pairs(rumours: Sequence[Rumour], sketch: Sketcher) -> list[LabelledPair]:
@@ -37,7 +38,7 @@ def closest_pairs(pairs: Sequence[LabelledPair], sketch: Sketcher) -> list[Label
     kept = []
     for claim, group in groupby(pairs, lambda each: each.pair.claim):
         own = list(group)
-        scores = Likeness.of(sketch([claim]), sketch([each.pair.statement for each in own])).score
+        scores = _closeness([claim], own, sketch)
         kept += [own[i] for i in np.argsort(-scores[0])[:_PAIRS_PER_RUMOUR]]
     return kept
 
@@ -45,7 +46,7 @@ def closest_pairs(pairs: Sequence[LabelledPair], sketch: Sketcher) -> list[Label
 def decoys(pairs: Sequence[LabelledPair], sketch: Sketcher) -> list[LabelledPair]:
     """Pair each claim with the closest statements of other stories, as a stream does."""
     claims = {each.pair.claim: each.story for each in pairs}
-    scores = Likeness.of(sketch([*claims]), sketch([each.pair.statement for each in pairs])).score
+    scores = _closeness([*claims], pairs, sketch)
     made = []
     for (claim, story), row in zip(claims.items(), scores, strict=True):
         own = {each.pair.statement for each in pairs if each.story == story}
@@ -53,6 +54,12 @@ def decoys(pairs: Sequence[LabelledPair], sketch: Sketcher) -> list[LabelledPair
         others = [text for text in closest if text not in own][:_DECOYS_PER_CLAIM]
         made += [LabelledPair(Pair(claim, text), NEITHER, story) for text in others]
     return made
+
+
+def _closeness(claims: Sequence[str], pairs: Sequence[LabelledPair], sketch: Sketcher) -> Floats:
+    """It favours denials, which are the likeliest to mislead."""
+    alike = Likeness.of(sketch(claims), sketch([each.pair.statement for each in pairs]))
+    return np.add(alike.overlap, _MEANING_WEIGHT * alike.meaning + _DENIAL_WEIGHT * alike.denial)
 
 
 def fit_output(features: Floats, pairs: Sequence[LabelledPair]) -> OutputLayer:

@@ -1,6 +1,8 @@
 """The commands that reproduce the two papers."""
 
+import inspect
 import logging
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -77,96 +79,79 @@ def fig2(
     log.info("Wrote fig2.png, fig2.csv, fig2.md and predictions.csv to %s", out)
 
 
-@reproduce.command()
-@with_settings("device", *CORPUS_SETTINGS)
+def _table_command(make: "Callable[..., Table]") -> None:
+    """Add a command that runs `make` on a lab. Its further parameters become options too."""
+
+    def command(
+        settings: "Settings",
+        out: Out = Path("out"),
+        seeds: Seeds = 10,
+        encoder: BaseName = None,
+        assignments: Assignments = None,
+        output: Output = None,
+        **own: object,
+    ) -> None:
+        table = make(_lab(settings, seeds, encoder, assignments, out), **own)
+        _publish(table, make.__name__, out, output)
+
+    *shared, _ = inspect.signature(command).parameters.values()
+    _, *further = inspect.signature(make).parameters.values()
+    command.__signature__ = inspect.Signature([*shared, *further])  # type: ignore[attr-defined]
+    register = reproduce.command(make.__name__, help=make.__doc__)
+    register(with_settings("device", *CORPUS_SETTINGS)(command))
+
+
+@_table_command
 def table5(
-    settings: "Settings",
-    out: Out = Path("out"),
-    seeds: Seeds = 10,
+    lab: "Lab",
     other_encoder: Annotated[
         str, typer.Option(metavar="NAME", help="The encoder that is compared with the first.")
     ] = "FacebookAI/roberta-base",
-    encoder: BaseName = None,
-    assignments: Assignments = None,
-    output: Output = None,
-) -> None:
+) -> "Table":
     """Score the model on the three corpora, with and without stance."""
-    from streamer.experiments.paper.tables import table5 as run
+    from streamer.experiments.paper import tables
 
-    lab = _lab(settings, seeds, encoder, assignments, out)
-    _publish(run(lab, other_encoder), "table5", out, output)
+    return tables.table5(lab, other_encoder)
 
 
-@reproduce.command()
-@with_settings("device", *CORPUS_SETTINGS)
-def table6(
-    settings: "Settings",
-    out: Out = Path("out"),
-    seeds: Seeds = 10,
-    encoder: BaseName = None,
-    assignments: Assignments = None,
-    output: Output = None,
-) -> None:
+@_table_command
+def table6(lab: "Lab") -> "Table":
     """Score the nine ablations."""
-    from streamer.experiments.paper.tables import table6 as run
+    from streamer.experiments.paper import tables
 
-    lab = _lab(settings, seeds, encoder, assignments, out)
-    _publish(run(lab), "table6", out, output)
+    return tables.table6(lab)
 
 
-@reproduce.command()
-@with_settings("device", *CORPUS_SETTINGS)
-def table7(
-    settings: "Settings",
-    out: Out = Path("out"),
-    seeds: Seeds = 10,
-    encoder: BaseName = None,
-    assignments: Assignments = None,
-    output: Output = None,
-) -> None:
+@_table_command
+def table7(lab: "Lab") -> "Table":
     """Train on one platform and test on another."""
-    from streamer.experiments.paper.tables import table7 as run
+    from streamer.experiments.paper import tables
 
-    lab = _lab(settings, seeds, encoder, assignments, out)
-    _publish(run(lab), "table7", out, output)
+    return tables.table7(lab)
 
 
-@reproduce.command()
-@with_settings("device", *CORPUS_SETTINGS)
+@_table_command
 def grid(
-    settings: "Settings",
-    out: Out = Path("out"),
-    seeds: Seeds = 10,
+    lab: "Lab",
     trials: Annotated[int, typer.Option(min=1, metavar="N", help="Settings to try.")] = 30,
-    encoder: BaseName = None,
-    assignments: Assignments = None,
-    output: Output = None,
-) -> None:
+) -> "Table":
     """Search the settings of Table IV on dev."""
     from streamer.experiments.paper.grid import search
 
-    lab = _lab(settings, seeds, encoder, assignments, out)
-    _publish(search(lab, trials), "grid", out, output)
+    return search(lab, trials)
 
 
-@reproduce.command()
-@with_settings("device", *CORPUS_SETTINGS)
+@_table_command
 def gap(
-    settings: "Settings",
-    out: Out = Path("out"),
-    seeds: Seeds = 10,
+    lab: "Lab",
     tuned_seeds: Annotated[
         int, typer.Option(min=0, metavar="N", help="Seeds that fine-tune, which is slow.")
     ] = 2,
-    encoder: BaseName = None,
-    assignments: Assignments = None,
-    output: Output = None,
-) -> None:
+) -> "Table":
     """Measure likely causes of the gap to the reported figures."""
     from streamer.experiments.paper.gap import measure
 
-    lab = _lab(settings, seeds, encoder, assignments, out)
-    _publish(measure(lab, tuned_seeds), "gap", out, output)
+    return measure(lab, tuned_seeds)
 
 
 @reproduce.command()

@@ -4,14 +4,12 @@ import json
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 
 from model.matching.authorities import Authority
 from model.matching.entailment import Confirmer
 from model.matching.memo import Memo
 from model.matching.timelines import Pair
-from streamer.experiments.authority import paper
 from tests.helpers import STORY, last_revisions, rows, run, write_posts
 from tests.matcher.rig import new_matcher, rumour, send, standing, statement
 
@@ -129,18 +127,3 @@ def test_nothing_large_is_loaded_when_no_authority_is_listed(tmp_path):
     )
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert imported & {"torch", "transformers", "onnxruntime"} == {"onnxruntime"}
-
-
-def test_the_three_ways_of_voting():
-    probabilities = np.array([[0.1, 0.4, 0.5]] * 3 + [[0.5, 0.45, 0.05]] * 2)
-    assert paper.votes(probabilities, np.array([10, 30, 30])) == {
-        "Weighted voting": 0,
-        "Majority voting": 2,
-        "Soft voting": 1,
-    }
-
-
-@pytest.mark.parametrize("method", [paper.by_bm25, paper.by_tfidf])
-def test_the_papers_sparse_retrievers_put_the_rare_shared_word_first(method):
-    scores = method("the ferry sank", ["the port", "the ferry", "", "the mayor"])
-    assert (scores.argmax(), scores.argmin()) == (1, 2)

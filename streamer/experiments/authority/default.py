@@ -9,8 +9,10 @@ from sklearn.model_selection import GroupKFold
 from model.evaluation import evidence
 from model.evaluation.metrics import bootstrap_interval, macro_f1
 from model.matching.entailment import Confirmer, OutputLayer, PairReader
+from model.matching.index import Rarity
 from model.matching.timelines import MAX_EVIDENCE, NEITHER, LabelledPair, Rumour, Verified
 from model.matching.verifier import bearing_of, verify
+from model.matching.wording import cleaned
 from model.progress import Progress
 from model.training.bearing import closest_pairs, decoys, fit_output, retrieved_pairs
 from model.training.supplement import extra_pairs
@@ -68,6 +70,12 @@ class Default:
             silent = [result._replace(label=NEITHER, ranked=[]) for result in results]
             scores = {"macro-F1": macro_f1(*evidence.classes(silent))}
             sheet.add("Verdict", data, "Always not enough info", [scores], None)
+
+
+def learn_rarity(corpus: Aured) -> Rarity:
+    arabic = {cleaned(entry.text) for rumour in corpus.train for entry in rumour.timeline}
+    arabic |= {each.pair.statement for each in corpus.arabic_pairs}
+    return Rarity.learn(arabic, {text for each in corpus.english_pairs for text in each.pair})
 
 
 def _from_pairs(pairs: Sequence[LabelledPair], confirm: Confirmer) -> list[Verified]:

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from model.devices import choose_device
 from model.matching.entailment import OUTPUT_LAYER, Confirmer, OutputLayer, PairReader
+from model.matching.index import RARITY
 from model.matching.memo import Memo
 from model.progress import Progress
 from model.training.pairs import Tuner
 from replay.aured import Aured
 from replay.datasets import Library
 from streamer.embedded import Embedded
-from streamer.experiments.authority.default import Default
+from streamer.experiments.authority.default import Default, learn_rarity
 from streamer.experiments.authority.paper import TRAINING, Paper
 from streamer.experiments.authority.sheet import Sheet
 from streamer.experiments.authority.stream import score_stream
@@ -40,6 +41,7 @@ def reproduce_authority(
         default.cross_validate(sheet)
         output = default.fit()
         output.save(out / OUTPUT_LAYER.name)
+        learn_rarity(corpus).save(out / RARITY.name)
         default.score_dev(Confirmer(reader, output), sheet)
     if "stream" in parts:
         confirm, engine = Confirmer(reader, OutputLayer.load()), Embedded(settings)
