@@ -60,10 +60,15 @@ def _authority(record: Record, place: str) -> Authority:
             "Give the handle or id that the posts have as their author"
         )
     given = record.get("topics") or record.get("topic") or []
-    parts = given if isinstance(given, list) else re.split("[,;|،؛]", str(given))
+    if isinstance(given, str) and re.search(r"\n.*[,;\t]", given):
+        raise ValueError(f"{place}: the topics span lines. Close their quotes")
+    parts = given if isinstance(given, list) else re.split("[,;|،؛\n]", str(given))
     topics = tuple(filter(None, (str(part).strip() for part in parts)))
     if len(topics) > _MAX_TOPICS:
         raise ValueError(f"{place}: over the limit of {_MAX_TOPICS} topics")
     if max(map(len, (account, name, *topics))) > MAX_ID_CHARACTERS:
         raise ValueError(f"{place}: over the limit of {MAX_ID_CHARACTERS} characters in a field")
-    return Authority(platform, account, name, topics)
+    authority = Authority(platform, account, name, topics)
+    if re.search(r"(twitter|x)\.com/|bsky\.app/", authority.key[1]):
+        raise ValueError(f"{place}: {account} is not a profile's address. Give the handle")
+    return authority

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, AliasChoices, BaseModel, Field, field_valid
 
 from model.errors import BadMessageError, UserError
 from model.matching.timelines import BEARINGS, Bearing, Entry, Rumour
-from model.messages import Id, validate, whole_characters
+from model.messages import Id, validate
 from replay.records import Record, by_word, json_records, read_text, word
 from replay.report import Report
 
@@ -46,7 +46,7 @@ def read_rumours(path: Path, report: Report) -> list[Rumour]:
 
 
 def _records(path: Path, report: Report) -> Iterator[tuple[str, Record]]:
-    text = whole_characters(read_text(path).encode(errors="replace")).decode()
+    text = read_text(path)
     try:
         yield from list(json_records(text))
     except (ValueError, RecursionError) as error:
@@ -64,7 +64,9 @@ def _records(path: Path, report: Report) -> Iterator[tuple[str, Record]]:
 
 
 def _rumour(given: _Given) -> Rumour:
-    entries = {id_: Entry(account, id_, text or "") for account, id_, text in given.timeline}
+    entries = {
+        (id_, text): Entry(account, id_, text or "") for account, id_, text in given.timeline
+    }
     timeline = [entry for entry in entries.values() if entry.text.strip() != _ERROR_TEXT]
     evidence = frozenset(id_ for _, id_, _ in given.evidence or ())
     unreadable = len(entries) - len(timeline)

@@ -10,8 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from model.errors import UserError
+from model.messages import whole_characters
 
 _ROUNDED = re.compile(r"\d[.,]\d+e\+\d+", re.IGNORECASE)
+_INVISIBLE = re.compile(
+    "[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]"
+)  # pasted along unseen
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")
 
 Record = dict[str, Any]
@@ -40,7 +44,10 @@ def by_word(record: Record) -> Record:
 
 def cell(record: Record, name: str, place: str) -> str:
     """Return a field as text. Raises `ValueError` for an id that has lost digits."""
-    text = "" if record.get(name) is None else str(record[name]).strip()
+    given = "" if record.get(name) is None else str(record[name])
+    text = _INVISIBLE.sub("", given).strip()
+    if "\n" in text:
+        raise ValueError(f"{place}: the {name} spans lines. Close its quotes")
     if _ROUNDED.fullmatch(text):
         raise ValueError(f"{place}: a spreadsheet has rounded {text}. Save the ids as text")
     return text
@@ -63,6 +70,7 @@ def csv_records(text: str, columns: tuple[str, ...]) -> Iterator[tuple[str, Reco
 
 def json_records(text: str) -> Iterator[tuple[str, Record]]:
     """Yield each object and its place, from JSON Lines or arrays."""
+    text = whole_characters(text.encode(errors="replace")).decode()
     decoder, position, line = json.JSONDecoder(), 0, 1
     while start := _NOT_BLANK.search(text, position):
         value, end = decoder.raw_decode(text, start.start())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from model.messages import Post
 
-_PLATFORMS = {"x": "twitter", "bsky": "bluesky"}
+_PLATFORMS = {"x": "twitter", "x.com": "twitter", "twitter.com": "twitter", "bsky": "bluesky"}
 _PROFILE = re.compile(
     r"(?:https?://)?(?:www\.|mobile\.)?(?:(?:twitter|x)\.com|bsky\.app/profile)/@?([^/?#]+)/?(?:\?.*)?"
 )
@@ -37,9 +37,13 @@ class Authorities:
 
     def author_of(self, post: Post) -> Authority | None:
         key = _key(post.platform or "", post.author or "")
-        if not post.platform and key[1] in self._unwarned:
+        if key not in self._by_key and key[1] in self._unwarned:
             self._unwarned.remove(key[1])
-            log.warning("A post by %s names no platform, so it is not a statement", post.author)
+            log.warning(
+                "%s is listed for another platform than %r, so that post is no statement",
+                post.author,
+                post.platform,
+            )
         return self._by_key.get(key)
 
 

@@ -12,11 +12,11 @@ from scipy.special import softmax
 
 from model.bundle import SHIPPED
 from model.encoders.network import mean_pool
-from model.matching.index import Floats, Likeness, Sketcher
+from model.matching.index import Floats, Likeness, Rarity, Sketcher
 from model.matching.memo import Memo
 from model.matching.network import PairNetwork, by_length
 from model.matching.timelines import BEARINGS, Pair
-from model.matching.wording import has_negation, says_no
+from model.matching.wording import has_negation, names_missing, numbers_differ, says_no
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ENTAILMENT = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
@@ -56,7 +56,8 @@ class OutputLayer:
 class PairReader:
     """The two published models. It takes cleaned texts."""
 
-    def __init__(self, memo: Memo, device: str) -> None:
+    def __init__(self, rarity: Rarity, memo: Memo, device: str) -> None:
+        self.rarity = rarity
         self.sketch = Sketcher(ENCODER, memo, device)
         self._network, self._memo = PairNetwork(ENTAILMENT, device), memo
 
@@ -72,10 +73,16 @@ class PairReader:
         return bool((states[:, _ENTAILED] > states[:, _CONTRADICTED]).any())
 
     def _signs(self, claim: str, statement: str) -> list[float]:
-        alike = Likeness.of(self.sketch([claim]), self.sketch([statement]))
+        sketches = self.sketch([claim]), self.sketch([statement])
+        alike, rare = Likeness.of(*sketches), Likeness.of(*map(self.rarity.weigh, sketches))
         denial, negation, no = alike.denial.item(), has_negation(statement), says_no(claim)
-        likeness = [each.item() for each in (alike.overlap, alike.coverage, alike.meaning)]
-        return [*likeness, denial, negation, no, no * denial, no * negation]
+        likeness = alike.overlap, alike.coverage, alike.meaning, rare.overlap, rare.coverage
+        return [
+            *(each.item() for each in likeness),
+            *(denial, negation, no, no * denial, no * negation),
+            *(names_missing(claim, statement), names_missing(statement, claim)),
+            numbers_differ(claim, statement),
+        ]
 
     def _states(self, pairs: Sequence[Pair]) -> Floats:
         packed = self._memo.recall(ENTAILMENT, pairs, self._packed)
@@ -101,7 +108,7 @@ class Confirmer:
 
     @classmethod
     def shipped(cls, memo: Memo, device: str) -> Self:
-        return cls(PairReader(memo, device), OutputLayer.load())
+        return cls(PairReader(Rarity.load(), memo, device), OutputLayer.load())
 
     def __call__(self, pairs: Sequence[Pair]) -> Floats:
         return self.output(self.reader.features(pairs)) if pairs else np.empty((0, len(BEARINGS)))

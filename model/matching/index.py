@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 from scipy.sparse import csr_array, csr_matrix
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, HashingVectorizer
+from sklearn.metrics.pairwise import cosine_similarity
 
 from model.bundle import SHIPPED
 from model.encoders.network import MeanPooled, pretrained_tokenizer
@@ -72,9 +73,17 @@ class Rarity:
         path.write_bytes(save(vars(self), {"format": "1"}))
 
     def weigh(self, sketches: Sketches) -> Sketches:
-        ngrams = sketches.ngrams.copy()
-        ngrams.data *= self.weights[ngrams.indices % _RARITIES]
-        return replace(sketches, ngrams=ngrams)
+        return replace(sketches, ngrams=self._weighed(sketches.ngrams))
+
+    def overlaps(self, claims: Iterable[str], statements: Iterable[str]) -> Floats:
+        """Return the cosines of weighed n-grams, which needs no encoder."""
+        weighed = (self._weighed(_ngrams(texts)) for texts in (claims, statements))
+        return np.asarray(cosine_similarity(*weighed))
+
+    def _weighed(self, ngrams: csr_array) -> csr_array:
+        weighed = ngrams.copy()
+        weighed.data *= self.weights[ngrams.indices % _RARITIES]
+        return weighed
 
 
 @dataclass(frozen=True)

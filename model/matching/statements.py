@@ -1,7 +1,7 @@
 """The rule for statements in a stream: which pairs are judged, and which make a finding."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from model.matching.authorities import Authority
 from model.matching.entailment import Confirmer
-from model.matching.index import Likeness, Rarity
+from model.matching.index import Floats, Likeness
 from model.matching.timelines import Pair
 from model.matching.wording import as_answer, cleaned, folded
 from model.messages import MAX_FINDING_CHARACTERS, Finding
@@ -21,10 +21,11 @@ REACH = 3 * DAY
 # These were chosen on the training rumours. About one unrelated pair in 500 is likely.
 _MEANING_WEIGHT, _DENIAL_WEIGHT = 0.1, 0.06
 _LIKELY = 0.21
-# Authorities post much on one another's subjects, so between them only a close denial is judged.
-_LIKELY_BETWEEN_AUTHORITIES = 0.45
-_SURE = 0.65
-_MIN_WORDS = 2
+# Most pairs that are barely likely are strangers, so those need a higher probability. These were
+# chosen on the stream of dev's timelines.
+_CLOSE = 0.35
+_SURE_IF_LIKELY, _SURE_IF_CLOSE = 0.95, 0.6
+_MIN_WORDS = 2  # a bare link or name claims nothing
 
 
 @dataclass(frozen=True)
@@ -53,20 +54,14 @@ class StatementRule:
     """Its thresholds are fixed, so a pair's fate never depends on the other posts."""
 
     confirm: Confirmer
-    rarity: Rarity = field(default_factory=Rarity.load)
 
     def retrieve(self, sources: Sequence[Said], statements: Sequence[Said]) -> list[list[Said]]:
         """Return, for each source, the statements that are likely to bear on it."""
         if not sources or not statements:
             return [[] for _ in sources]
-        sketch = self.confirm.reader.sketch
-        claims, said = (sketch([e.words for e in each]) for each in (sources, statements))
-        alike = Likeness.of(self.rarity.weigh(claims), self.rarity.weigh(said))
-        scores = alike.overlap + _MEANING_WEIGHT * alike.meaning + _DENIAL_WEIGHT * alike.denial
-        official = np.array([[source.authority is not None] for source in sources])
-        # Two authorities that deny one rumour must not pass for denying each other.
-        denied = (scores >= _LIKELY_BETWEEN_AUTHORITIES) & said.denials & ~claims.denials[:, None]
-        likely = np.where(official, denied, scores >= _LIKELY)
+        likely = (
+            self._scores(*([e.words for e in each] for each in (sources, statements))) >= _LIKELY
+        )
         rows = {source.thread_id: row for row, source in enumerate(sources)}
         for column, statement in enumerate(statements):
             if statement.answers_source and statement.thread_id in rows:
@@ -78,25 +73,38 @@ class StatementRule:
 
     def findings(self, pairs: Sequence[tuple[Said, Said]]) -> list[Finding]:
         """Judge pairs of a source and a statement."""
-        judged = self.confirm([_pair(*pair) for pair in pairs]).tolist()
+        texts = [_pair(*pair) for pair in pairs]
+        judged = zip(pairs, texts, self.confirm(texts).tolist(), strict=True)
         return [
             _finding(source, statement, supports, refutes)
-            for (source, statement), (supports, refutes, _) in zip(pairs, judged, strict=True)
-            if max(supports, refutes) >= _SURE and self._speaks_on(statement, source)
+            for (source, statement), pair, (supports, refutes, _) in judged
+            if max(supports, refutes) >= self._sure_enough(pair)
+            and self._speaks_on(statement, source)
         ]
+
+    def _scores(self, claims: Sequence[str], statements: Sequence[str]) -> Floats:
+        reader = self.confirm.reader
+        alike = Likeness.of(*(reader.rarity.weigh(reader.sketch(t)) for t in (claims, statements)))
+        return np.add(
+            alike.overlap, _MEANING_WEIGHT * alike.meaning + _DENIAL_WEIGHT * alike.denial
+        )
+
+    def _sure_enough(self, pair: Pair) -> float:
+        score = self._scores([pair.claim], [pair.statement]).item()
+        return float(np.interp(score, (_LIKELY, _CLOSE), (_SURE_IF_LIKELY, _SURE_IF_CLOSE)))
 
     def _speaks_on(self, statement: Said, source: Said) -> bool:
         assert statement.authority
         topics = [cleaned(topic) for topic in statement.authority.topics]
-        if not topics or any(f" {folded(t)}" in f" {folded(source.words)}" for t in topics):
+        if not topics or any(f" {folded(t)} " in f" {folded(source.words)} " for t in topics):
             return True
         return self.confirm.reader.is_about(source.words, topics)
 
 
 def _may_bear(source: Said, statement: Said) -> bool:
-    # An account is no witness to its own posts, and a bare link or caption claims nothing.
+    # An authority's own post is no rumour: were another to deny it, neither would be the judge.
     return (
-        source.authority != statement.authority
+        source.authority is None
         and abs(statement.at - source.at) <= REACH
         and len(folded(source.words).split()) >= _MIN_WORDS
         and bool(folded(statement.words))

@@ -37,7 +37,7 @@ def _by_wording(rumour: Rumour) -> list[Candidate]:
     # Wording cannot rank a timeline that is mostly in another script.
     foreign = 2 * sum(is_arabic(text) != is_arabic(claim) for text in texts if text) > len(texts)
     best = np.argsort(-scores, kind="stable")[: None if foreign else _EMBEDDED]
-    return [(rumour.timeline[i], Pair(claim, texts[i]), scores[i]) for i in best]
+    return [(rumour.timeline[i], Pair(claim, texts[i]), scores[i]) for i in best if texts[i]]
 
 
 def _shared_wording(claim: str, texts: Sequence[str]) -> Floats:
@@ -74,10 +74,12 @@ def verify(rumours: Sequence[Rumour], confirm: Confirmer) -> list[Verified]:
     ends = np.cumsum([len(each) for each in found])
     results = []
     for rumour, each, probabilities in zip(rumours, found, np.split(judged, ends), strict=False):
-        scores = [
-            (entry, float(np.clip(likeness, 0, 1) + 1 - neither) / 2)
-            for (entry, _, likeness), neither in zip(each, probabilities[:, -1], strict=True)
-        ]
-        ranked = sorted(scores, key=lambda scored: -scored[1])
-        results.append(Verified(rumour, bearing_of(probabilities), ranked))
+        scores = (np.clip([likeness for *_, likeness in each], 0, 1) + 1 - probabilities[:, -1]) / 2
+        order, label = np.argsort(-scores, kind="stable").tolist(), bearing_of(probabilities)
+        if label != NEITHER:
+            # The statement that decided comes first, so that the evidence agrees with the label.
+            decisive = int(probabilities[:, BEARINGS.index(label)].argmax())
+            scores[decisive] = scores.max()
+            order.sort(key=lambda i: i != decisive)
+        results.append(Verified(rumour, label, [(each[i][0], float(scores[i])) for i in order]))
     return results

@@ -14,6 +14,7 @@ _ARABIC = re.compile("[\u0600-\u06ff]")
 # Arabic's stretching stroke and short vowels, and marks that only steer the display.
 _SILENT = re.compile("[\u0640\u064b-\u0652\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufe0f]")
 _ARTICLE = re.compile(r"\b(?:[وفبك]?ال|لل)(?=\w{3})")
+_NAME = re.compile(r"(?<=\w )[A-Z][a-z]{2,}")  # not a sentence's first word
 _STRETCHED = re.compile(r"([^\W\d])\1{3,}")
 # Letters that Arabic writers use for one another.
 _VARIANTS = str.maketrans("أإآىة", "ااايه")
@@ -36,6 +37,7 @@ _ONE_SENTENCE = 120  # characters; in a longer text, a "not" is seldom about the
 def cleaned(text: str) -> str:
     """Keep the words, those of hashtags and mentions too, with every digit in ASCII."""
     text = without_links(unicodedata.normalize("NFKC", html.unescape(text[:_CHARACTERS])))
+    text = text.replace("\N{CROSS MARK}", " (false) ")  # as fact-checks mark a claim they quote
     text = _SILENT.sub("", text if text.isascii() else emoji.replace_emoji(text, " "))
     text = re.sub(r"\d", lambda digit: str(int(digit[0])), _STRETCHED.sub(r"\1", text))
     return " ".join(re.sub(r"[#_@]", " ", text).split())
@@ -72,3 +74,14 @@ def has_negation(text: str) -> bool:
 def says_no(claim: str) -> bool:
     """Say whether a claim is that something is not so. A denial supports such a claim."""
     return sounds_like_denial(claim) or (len(claim) < _ONE_SENTENCE and has_negation(claim))
+
+
+def names_missing(text: str, other: str) -> float:
+    """Return about the share of a text's names that the other lacks. Arabic shows no names."""
+    names, words = set(_NAME.findall(text)), folded(other).replace(" ", "")
+    return sum(name.lower() not in words for name in names) / (len(names) + 1)
+
+
+def numbers_differ(text: str, other: str) -> bool:
+    first, second = (set(re.findall(r"\d+", each)) for each in (text, other))
+    return bool(first and second and first.isdisjoint(second))

@@ -1,7 +1,8 @@
 """The pairs on which the entailment model's output layer is trained, and fitting it."""
 
 import warnings
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 import numpy as np
@@ -9,17 +10,18 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from model.matching.entailment import OutputLayer
-from model.matching.index import Floats, Likeness, Sketcher
+from model.matching.index import Floats, Likeness, Rarity, Sketcher
 from model.matching.timelines import BEARINGS, NEITHER, LabelledPair, Pair, Rumour
 from model.matching.verifier import candidates
 
 # These were chosen by cross-validation over the training rumours.
 _STATE_SCALE = 0.05  # holds the 768 numbers of the state back, against the few that follow
-_UNSCALED = 14
+_UNSCALED = 19
 _NETWORKS = 5
 _NETWORK = {"hidden_layer_sizes": (64,), "alpha": 0.2, "learning_rate_init": 2e-3, "max_iter": 40}
 _PAIRS_PER_RUMOUR = 4
 _DECOYS_PER_CLAIM = 2
+_STRANGERS, _STRANGERS_PER_TEXT, _STRANGER_OVERLAP = 400, 2, 0.13
 _MEANING_WEIGHT, _DENIAL_WEIGHT = 0.25, 0.16
 
 
@@ -54,6 +56,25 @@ def decoys(pairs: Sequence[LabelledPair], sketch: Sketcher) -> list[LabelledPair
         others = [text for text in closest if text not in own][:_DECOYS_PER_CLAIM]
         made += [LabelledPair(Pair(claim, text), NEITHER, story) for text in others]
     return made
+
+
+def strangers(
+    claims: Mapping[str, str], statements: Mapping[str, str], rarity: Rarity
+) -> list[LabelledPair]:
+    """Return the pairs of other stories that share the most wording. Each text maps to its story.
+
+    A stream has thousands of these for each true pair, and most are like events elsewhere.
+    """
+    overlaps = rarity.overlaps(claims, statements)
+    rows, columns = np.nonzero(overlaps >= _STRANGER_OVERLAP)
+    asked, said, used, made = [*claims], [*statements], Counter[str](), []
+    for i in np.argsort(-overlaps[rows, columns], kind="stable"):
+        pair = Pair(asked[rows[i]], said[columns[i]])
+        related = claims[pair.claim] == statements[pair.statement]
+        if not related and max(used[text] for text in pair) < _STRANGERS_PER_TEXT:
+            used.update(pair)
+            made.append(LabelledPair(pair, NEITHER, claims[pair.claim]))
+    return made[:_STRANGERS]
 
 
 def _closeness(claims: Sequence[str], pairs: Sequence[LabelledPair], sketch: Sketcher) -> Floats:

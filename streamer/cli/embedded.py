@@ -1,7 +1,7 @@
 """The commands that need no Kafka or Redis."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -47,12 +47,12 @@ def demo(
     folder = Path(replay.demo.__file__).parent
     settings.authorities = folder / "authorities.csv" if statements else None
     try:
-        new_matcher = load_matcher(settings)
+        matcher = load_matcher(settings)
     except UserError as error:
         log.warning("The demo goes on without its authority: %s", error)
-        new_matcher = None
+        matcher = None
     story, title = [str(folder / "story.jsonl")], "Demo: a made-up story about a made-up town"
-    _monitor(settings, new_matcher, story, StanceSource.PREDICTED, speed, output, title)
+    _monitor(settings, matcher, story, StanceSource.PREDICTED, speed, output, title)
 
 
 @app.command()
@@ -73,7 +73,7 @@ def monitor(
 
 def _monitor(
     settings: "Settings",
-    new_matcher: "Callable[[], Matcher] | None",
+    matcher: "Matcher | None",
     sources: Sequence[str],
     stance: StanceSource,
     speed: float,
@@ -86,7 +86,6 @@ def _monitor(
     from streamer.embedded import Embedded
 
     engine, feed = Embedded(settings), new_feed()
-    matcher = new_matcher() if new_matcher else None
     with (
         spooled(settings, sources, stance, feed) as spool,
         changing_verdicts(output, title) as show,
@@ -123,8 +122,7 @@ def score(
     engine, write = Embedded(settings), to_stdout(VERDICTS, chosen(output))
     with spooled(settings, sources, stance, OFFLINE_FEED) as spool:
         findings = []
-        if new_matcher := load_matcher(settings):
-            matcher = new_matcher()
+        if matcher := load_matcher(settings):
             matcher.take(spool.as_given())
             findings = list(matcher.finish())
         for verdicts in engine.score(spool.by_thread(), findings):

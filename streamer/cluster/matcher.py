@@ -42,11 +42,12 @@ async def run_matcher(kafka: Kafka, new_matcher: "Callable[[], Matcher]") -> Non
         with ThreadPoolExecutor(1, thread_name_prefix="matcher") as thread:
             while True:
                 await until_seated(True)
-                await until_one_ends(until_seated(False), _match(kafka, new_matcher(), thread))
+                await until_one_ends(until_seated(False), _match(kafka, new_matcher, thread))
 
 
-async def _match(kafka: Kafka, matcher: "Matcher", thread: Executor) -> None:
+async def _match(kafka: Kafka, new_matcher: "Callable[[], Matcher]", thread: Executor) -> None:
     run = asyncio.get_running_loop().run_in_executor
+    matcher = await run(thread, new_matcher)
     async with kafka.consumer(kafka.topic("findings")) as published:
         async for values in _so_far(published):
             await run(thread, matcher.remember, _parsed(Finding, values))

@@ -19,7 +19,7 @@ from streamer.cluster.connect import SESSION_SECONDS, Pulse, kafka_of, stop_sign
 from streamer.cluster.intake import rejection
 from streamer.cluster.matcher import run_matcher
 from streamer.engine.scorer import Scorer
-from streamer.matcher.loading import load_matcher
+from streamer.matcher.loading import matcher_maker
 from streamer.settings import Settings
 
 _BATCH = 1024
@@ -31,7 +31,7 @@ async def run_worker(settings: Settings, heartbeat: Path | None) -> None:
     bundle, kafka = Bundle.open(settings.model), kafka_of(settings)
     device = choose_device(settings.device)
     await kafka.create_topics()
-    new_matcher = load_matcher(settings, settings.cache_dir)
+    new_matcher = matcher_maker(settings, settings.cache_dir)
     scoring = _score(kafka, bundle, device, Pulse(kafka, heartbeat))
     await (until_one_ends(scoring, run_matcher(kafka, new_matcher)) if new_matcher else scoring)
 

@@ -119,6 +119,15 @@ class Catalogue:
         rows = self._db.execute(query, (source.feed, source.thread_id))
         return {id_: Finding.model_validate_json(body) for id_, body in rows}
 
+    def stranded(self) -> list[Finding]:
+        """Return the findings whose source has expired here, and whose statement is no more."""
+        query = """
+            SELECT body FROM findings AS f WHERE NOT json_extract(body, '$.withdrawn')
+            AND (SELECT max(is_statement) FROM posts WHERE feed = f.feed AND id = f.id) = 0
+            AND NOT EXISTS (SELECT 1 FROM posts WHERE feed = f.feed AND id = f.thread AND is_source)
+        """
+        return [Finding.model_validate_json(body) for (body,) in self._db.execute(query)]
+
     def record(self, findings: Iterable[Finding]) -> None:
         self._db.executemany(
             "INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "

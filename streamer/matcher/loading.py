@@ -1,5 +1,6 @@
 """Loading the matcher's models, which happens only when there is a use for them."""
 
+import functools
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -24,12 +25,22 @@ def load_confirmer(settings: Settings, cache: Path | None) -> "Confirmer":
     return Confirmer.shipped(Memo(cache), choose_device(settings.device))
 
 
-def load_matcher(settings: Settings, cache: Path | None = None) -> "Callable[[], Matcher] | None":
-    """Return a way to start a matcher that knows no post yet, or None without authorities."""
+def matcher_maker(settings: Settings, cache: Path | None = None) -> "Callable[[], Matcher] | None":
+    """Return a way to start a matcher, or None without authorities. The first loads the models."""
     if not (authorities := read_authorities(settings.authorities)):
         return None
-    confirm = load_confirmer(settings, cache)
-    from model.matching.statements import StatementRule
-    from streamer.matcher.matcher import Matcher
+    confirmer = functools.cache(lambda: load_confirmer(settings, cache))
 
-    return lambda: Matcher(authorities, StatementRule(confirm))
+    def make() -> "Matcher":
+        confirm = confirmer()
+        from model.matching.statements import StatementRule
+        from streamer.matcher.matcher import Matcher
+
+        return Matcher(authorities, StatementRule(confirm))
+
+    return make
+
+
+def load_matcher(settings: Settings) -> "Matcher | None":
+    make = matcher_maker(settings)
+    return make() if make else None

@@ -1,6 +1,5 @@
 """Keeping each thread's findings in step with the posts, in whatever order they come."""
 
-import logging
 from collections.abc import Iterable, Iterator
 
 from model import times
@@ -13,14 +12,13 @@ from streamer.matcher.catalogue import Catalogue
 _RETRIEVED = 256
 _JUDGED = 24
 
-log = logging.getLogger(__name__)
-
 
 class Matcher:
     def __init__(self, authorities: Authorities, rule: StatementRule) -> None:
         self._authorities, self._rule = authorities, rule
         self._catalogue = Catalogue()
         self._search: Iterator[bool] = iter(())
+        self._cited_changed = False
 
     def remember(self, findings: Iterable[Finding]) -> None:
         """Take in what was published before, so as to withdraw what no longer holds."""
@@ -32,12 +30,19 @@ class Matcher:
             authority = self._authorities.author_of(post)
             # A deletion names no author, and may come before the statement that it takes back.
             changes = post.deleted or post.edited_at
-            if authority or post.is_source or changes or catalogue.is_cited(post):
+            cited = catalogue.is_cited(post)
+            self._cited_changed |= cited
+            if authority or post.is_source or changes or cited:
                 catalogue.add(post, authority)
         catalogue.tidy()
 
     def step(self) -> list[Finding] | None:
         """Do a little of the work, and return any news. None says that there is no work left."""
+        if self._cited_changed:
+            self._cited_changed = False
+            news = [_revised(_withdrawn(old), old) for old in self._catalogue.stranded()]
+            self._catalogue.record(news)
+            return news
         if next(self._search, False):
             return []
         if statements := self._catalogue.take_unsearched(_RETRIEVED):
@@ -89,10 +94,18 @@ class Matcher:
         for id_, old in published.items():
             # A statement that has only passed its topic's retention still holds.
             if id_ not in found and self._catalogue.knows(source.feed, id_):
-                found[id_] = old.model_copy(update={"withdrawn": True, "text": "", "url": None})
+                found[id_] = _withdrawn(old)
         for id_, new in found.items():
             before = published.get(id_)
             if before is None or not before.says(new):
-                # The clock keeps it rising, even past findings that retention has taken.
-                revision = max(times.now() // 1000, before.revision + 1 if before else 0)
-                yield new.model_copy(update={"revision": revision})
+                yield _revised(new, before)
+
+
+def _withdrawn(finding: Finding) -> Finding:
+    return finding.model_copy(update={"withdrawn": True, "text": "", "url": None})
+
+
+def _revised(finding: Finding, before: Finding | None) -> Finding:
+    # The clock keeps it rising, even past findings that retention has taken.
+    revision = max(times.now() // 1000, before.revision + 1 if before else 0)
+    return finding.model_copy(update={"revision": revision})

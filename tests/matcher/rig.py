@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from model.matching.authorities import Authorities, Authority
-from model.matching.index import Sketches
+from model.matching.index import Rarity, Sketches
 from model.matching.statements import StatementRule
 from streamer.matcher.matcher import Matcher
 from tests.helpers import post
@@ -25,11 +25,13 @@ def sketch(texts):
 class WordConfirmer:
     def __init__(self):
         self.judged = Counter()
-        self.reader = SimpleNamespace(sketch=sketch, is_about=lambda *_: False)
+        self.reader = SimpleNamespace(
+            sketch=sketch, rarity=Rarity.load(), is_about=lambda *_: False
+        )
 
     def __call__(self, pairs):
         self.judged.update(pairs)
-        odds = {"yes": [0.9, 0, 0.1], "no": [0, 0.9, 0.1], "perhaps": [0, 0.6, 0.4]}
+        odds = {"yes": [0.9, 0, 0.1], "no": [0, 0.9, 0.1], "perhaps": [0, 0.55, 0.45]}
         return np.array([odds.get(pair.statement.split()[-1], [0, 0, 1]) for pair in pairs])
 
 

@@ -70,12 +70,9 @@ def test_look_alike_letter_is_another_account():
     assert send(matcher, rumour(), statement(author="\N{KELVIN SIGN}ent")) == []
 
 
-def test_authority_is_no_evidence_for_itself_but_another_can_deny_it():
-    matcher = new_matcher()
+def test_authoritys_own_thread_gets_no_finding_from_itself_or_another():
     own = [statement("dam yes", id_="s"), statement("dam yes"), statement(id_="r", thread="s")]
-    assert send(matcher, *own) == []
-    found = send(matcher, statement(id_="w", author="water"))
-    assert standing(found) == {("s", "w"): "false", ("st", "w"): "false"}
+    assert send(new_matcher(), *own, statement(id_="w", author="water")) == []
 
 
 def test_bare_denial_counts_only_for_the_source_that_it_answers():
@@ -90,7 +87,7 @@ def test_doubtful_statement_and_source_without_a_claim_make_no_finding():
 
 
 def test_authority_with_topics_speaks_only_on_them():
-    posts = [rumour("dam flooding town"), rumour("dam has burst", thread="t"), statement()]
+    posts = [rumour("dam flood in town"), rumour("dam floodlights off", thread="t"), statement()]
     matcher = new_matcher(Authority("twitter", "police", topics=("crime", "Flood")))
     assert standing(send(matcher, *posts)) == DENIED
 
@@ -138,6 +135,8 @@ def test_restart_publishes_only_what_changed_meanwhile(is_reply):
     assert after_restart(posts) == []
     assert after_restart(posts[:1]) == []  # the statement has passed its topic's retention
     assert after_restart([*posts, deletion("st", thread)]) == [True]
+    assert after_restart(posts[1:]) == []  # and here the source has
+    assert after_restart([deletion("st", thread)]) == [True]
     assert after_restart(posts, WATER) == [True]
 
 

@@ -26,7 +26,7 @@ LISTED = {"platform": "twitter", "account": "moh", "name": "وزارة", "topics
             "By platform\r\nName;Account;Platform;Topics\r\nوزارة;moh;twitter;health, flu\r\n;;;",
             "utf-8-sig",
         ),
-        ("platform\taccount\tname\ttopics\ntwitter\t moh \tوزارة\thealth;flu\t\n", "utf-16"),
+        ("platform\taccount\tname\ttopics\ntwitter\t moh\u200f \tوزارة\thealth;flu\t\n", "utf-16"),
         (json.dumps([LISTED], indent=2), "utf-8"),
         (json.dumps(LISTED) + "\n" + json.dumps(LISTED), "utf-8"),
     ],
@@ -45,6 +45,9 @@ def test_authorities_read_the_same_however_saved(tmp_path, text, encoding):
         ("platform,account\ntwitter,1.23E+18", "a spreadsheet has rounded"),
         ("platform,account,topics\ntwitter,a,crime,roads", "Put the topics in quotes"),
         ("platform,account,topics\nx,a,crime\ntwitter,@A,roads", "line 3: @A is listed twice"),
+        ('platform,account,name\nx,a,"Police\nx,b,Fire', "the name spans lines"),
+        ('platform,account,topics\nx,a,"crime\nx,b,fire', "the topics span lines"),
+        ("platform,account\nx,https://x.com/a/status/1", "not a profile's address"),
         ("police\nwater", "Begin with platform,account"),
         ('["police"]', "item 1: not a JSON object"),
     ],
@@ -53,6 +56,12 @@ def test_doubtful_authorities_file_is_refused_with_the_cause(tmp_path, text, mes
     (tmp_path / "a").write_text(text)
     with pytest.raises(UserError, match=message):
         read_authorities(tmp_path / "a")
+
+
+def test_name_that_was_cut_inside_an_emoji_is_mended(tmp_path):
+    (tmp_path / "a").write_text(r'{"platform": "x", "account": "a", "name": "P\ud83d"}')
+    found = read_authorities(tmp_path / "a").author_of(post("1", author="a", platform="x"))
+    assert found.name == "P\ufffd"
 
 
 GIVEN = {

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from model.matching.timelines import BEARINGS, NEITHER, REFUTES, SUPPORTS, LabelledPair, Pair
-from model.matching.wording import as_answer, cleaned
+from model.matching.wording import as_answer, cleaned, is_arabic
 from model.messages import Post
 from model.threads import LabelledThread
 
@@ -65,6 +65,11 @@ def extra_pairs() -> list[LabelledPair]:
                 pairs.append(LabelledPair(Pair(cleaned(story["aside"]), texts[-1]), NEITHER, claim))
             if "supports" in story:
                 texts.append(as_answer(claim, luck.choice(written["answers"][key])))
+                template = luck.choice(
+                    written["templates"]["ar" if is_arabic(claim) else "en"][key]
+                )
+                own = {name: story[name][0] for name in _KEYS.values()}
+                texts.append(cleaned(template.format(claim=claim, **own)))
             pairs += [LabelledPair(Pair(claim, text), bearing, claim) for text in texts]
     return pairs
 

@@ -14,7 +14,7 @@ from model.matching.timelines import MAX_EVIDENCE, NEITHER, LabelledPair, Rumour
 from model.matching.verifier import bearing_of, verify
 from model.matching.wording import cleaned
 from model.progress import Progress
-from model.training.bearing import closest_pairs, decoys, fit_output, retrieved_pairs
+from model.training.bearing import closest_pairs, decoys, fit_output, retrieved_pairs, strangers
 from model.training.supplement import extra_pairs
 from replay.aured import Aured
 from streamer.experiments.authority.sheet import Sheet
@@ -25,12 +25,16 @@ _PAIRS_PER_STEP = 128
 
 
 class Default:
-    def __init__(self, corpus: Aured, reader: PairReader, progress: Progress) -> None:
+    def __init__(
+        self, corpus: Aured, unrelated: Sequence[str], reader: PairReader, progress: Progress
+    ) -> None:
+        """`unrelated` are English posts on which no statement of AuRED bears."""
         self._corpus, self._reader, self._progress = corpus, reader, progress
         self._english = closest_pairs(corpus.english_pairs, reader.sketch)
         arabic = retrieved_pairs(corpus.train, reader.sketch)
         self.pairs = [*arabic, *self._english, *corpus.arabic_pairs, *extra_pairs()]
         self.pairs += decoys(arabic, reader.sketch) + decoys(self._english, reader.sketch)
+        self.pairs += _strangers(corpus, unrelated, reader.rarity)
         self.pairs.sort(key=lambda each: len("".join(each.pair)))
         steps = range(0, len(self.pairs), _PAIRS_PER_STEP)
         self.features = np.vstack(
@@ -76,6 +80,22 @@ def learn_rarity(corpus: Aured) -> Rarity:
     arabic = {cleaned(entry.text) for rumour in corpus.train for entry in rumour.timeline}
     arabic |= {each.pair.statement for each in corpus.arabic_pairs}
     return Rarity.learn(arabic, {text for each in corpus.english_pairs for text in each.pair})
+
+
+def _strangers(corpus: Aured, unrelated: Sequence[str], rarity: Rarity) -> list[LabelledPair]:
+    english = {each.pair.statement: each.story for each in corpus.english_pairs}
+    pairs = strangers({text: text for text in map(cleaned, unrelated)}, english, rarity)
+    claims = {cleaned(rumour.text): rumour.id for rumour in corpus.train}
+    claims |= {each.pair.claim: each.story for each in corpus.arabic_pairs}
+    # Evidence for one rumour may well bear on another's story, so it is left out.
+    evidence = {each.pair.statement for each in corpus.arabic_pairs if each.bearing != NEITHER}
+    arabic = {
+        text: rumour.id
+        for rumour in corpus.train
+        for entry in rumour.timeline
+        if entry.id not in rumour.evidence and (text := cleaned(entry.text)) not in evidence
+    }
+    return pairs + strangers(claims, arabic, rarity)
 
 
 def _from_pairs(pairs: Sequence[LabelledPair], confirm: Confirmer) -> list[Verified]:

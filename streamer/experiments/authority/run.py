@@ -20,6 +20,9 @@ from streamer.experiments.authority.stream import score_stream
 from streamer.settings import Settings
 
 _UNRELATED = 500
+# PHEME's events are parted, so that the stream's unrelated threads are on stories never trained on.
+_TRAINING_EVENTS = ("charliehebdo", "germanwings-crash", "ottawashooting", "putinmissing")
+_STREAM_EVENTS = ("ferguson", "sydneysiege", "gurlitt", "prince-toronto", "ebola-essien")
 
 
 def reproduce_authority(
@@ -31,17 +34,18 @@ def reproduce_authority(
     progress: Progress,
 ) -> Sheet:
     corpus, device, sheet = Aured.load(settings.library), choose_device(settings.device), Sheet()
-    reader = PairReader(Memo(settings.cache_dir), device)
+    rarity = learn_rarity(corpus)
+    reader = PairReader(rarity, Memo(settings.cache_dir), device)
     if "paper" in parts:
         tuner = Tuner(encoder, TRAINING, device, progress)
         paper = Paper(lambda texts: reader.sketch(texts).vectors, tuner, range(seeds), progress)
         paper.run(corpus, sheet)
     if "default" in parts:
-        default = Default(corpus, reader, progress)
+        default = Default(corpus, _pheme(settings.library, _TRAINING_EVENTS), reader, progress)
         default.cross_validate(sheet)
         output = default.fit()
         output.save(out / OUTPUT_LAYER.name)
-        learn_rarity(corpus).save(out / RARITY.name)
+        rarity.save(out / RARITY.name)
         default.score_dev(Confirmer(reader, output), sheet)
     if "stream" in parts:
         confirm, engine = Confirmer(reader, OutputLayer.load()), Embedded(settings)
@@ -51,12 +55,16 @@ def reproduce_authority(
     return sheet
 
 
+def _pheme(library: Library, events: Collection[str]) -> list[str]:
+    return sorted({t.source.text for t in library.threads("pheme") if t.event in events})
+
+
 def _unrelated(library: Library, corpus: Aured) -> dict[str, list[str]]:
     """PHEME's sources in English. In Arabic, the rumours that are only in AuSTR.
 
     The default was trained on those rumours, but not against dev's statements.
     """
-    english = sorted({thread.source.text for thread in library.threads("pheme")})
+    english = _pheme(library, _STREAM_EVENTS)
     own = {rumour.id for rumour in corpus.train}
     arabic = {each.pair.claim for each in corpus.arabic_pairs if each.story not in own}
     return {"English": random.Random(0).sample(english, _UNRELATED), "Arabic": sorted(arabic)}
