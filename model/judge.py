@@ -10,6 +10,16 @@ from model.head import stance_distribution
 from model.messages import STANCES, VERACITIES
 from model.specs import HeadSpec
 
+_NO_CEILING = 1e6
+
+
+def tempered(logits: Tensor, temperature: Tensor | float, ceiling: Tensor | float) -> Tensor:
+    """Scale the logits, and bend them to stay under a ceiling. Their order is kept.
+
+    A temperature alone cannot make weak signs count while it keeps strong ones from certainty.
+    """
+    return ceiling * torch.tanh((logits - logits.mean(dim=1, keepdim=True)) / temperature / ceiling)
+
 
 def triage_features(vectors: Tensor, depths: Tensor) -> Tensor:
     """What tells a rumour from other talk: the source's wording, and how the crowd answers."""
@@ -21,16 +31,18 @@ class Judge(nn.Module):
     """Returns a row a thread: the three probabilities, then the priority."""
 
     temperature: Tensor
+    ceiling: Tensor
 
     def __init__(self, width: int, spec: HeadSpec, *, triage: bool) -> None:
         super().__init__()
         self.head = head_of(width, spec)
         self.triage = nn.Linear(width + 2 * len(STANCES), 1) if triage else None
         self.register_buffer("temperature", torch.tensor(1.0))
+        self.register_buffer("ceiling", torch.tensor(_NO_CEILING))
 
     def forward(self, vectors: Tensor, source_stance: Tensor, depths: Tensor) -> Tensor:
         logits = self.head(vectors, source_stance, depths)
-        probabilities = (logits / self.temperature).softmax(dim=1)
+        probabilities = tempered(logits, self.temperature, self.ceiling).softmax(dim=1)
         if self.triage is None:
             # Trained on rumours alone, it can only rank them by doubt.
             priority = 1 - probabilities[:, VERACITIES.index("true"), None]

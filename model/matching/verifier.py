@@ -7,13 +7,14 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics.pairwise import cosine_similarity
 
 from model.matching.entailment import Confirmer
-from model.matching.index import NGRAMS, Floats, Likeness, Sketcher
+from model.matching.index import NGRAMS, Floats, Likeness, Rarity, Sketcher
 from model.matching.timelines import BEARINGS, NEITHER, Bearing, Entry, Pair, Rumour, Verified
 from model.matching.wording import cleaned, folded, is_arabic, sounds_like_denial, without_articles
 
 # These were chosen on the training rumours.
-_EMBEDDED, _JUDGED = 12, 7
+_EMBEDDED, _JUDGED = 12, 8
 _MEANING_WEIGHT, _DENIAL_WEIGHT = 0.15, 0.12
+_ECHO_WEIGHT = 0.3
 _DECISIVE = 0.5
 
 Candidate = tuple[Entry, Pair, float]
@@ -68,18 +69,25 @@ def bearing_of(probabilities: Floats) -> Bearing:
 
 
 def verify(rumours: Sequence[Rumour], confirm: Confirmer) -> list[Verified]:
-    """An entry scores the mean of its likeness to the rumour and its chance of bearing on it."""
     found = candidates(rumours, confirm.reader.sketch)
     judged = confirm([pair for each in found for _, pair, _ in each])
     ends = np.cumsum([len(each) for each in found])
-    results = []
-    for rumour, each, probabilities in zip(rumours, found, np.split(judged, ends), strict=False):
-        scores = (np.clip([likeness for *_, likeness in each], 0, 1) + 1 - probabilities[:, -1]) / 2
-        order, label = np.argsort(-scores, kind="stable").tolist(), bearing_of(probabilities)
-        if label != NEITHER:
-            # The statement that decided comes first, so that the evidence agrees with the label.
-            decisive = int(probabilities[:, BEARINGS.index(label)].argmax())
-            scores[decisive] = scores.max()
-            order.sort(key=lambda i: i != decisive)
-        results.append(Verified(rumour, label, [(each[i][0], float(scores[i])) for i in order]))
-    return results
+    return [
+        Verified(
+            rumour, bearing_of(odds), _ranked(each, odds, confirm.reader.rarity) if each else []
+        )
+        for rumour, each, odds in zip(rumours, found, np.split(judged, ends), strict=False)
+    ]
+
+
+def _ranked(found: list[Candidate], odds: Floats, rarity: Rarity) -> list[tuple[Entry, float]]:
+    """Score by likeness to the rumour, the chance of bearing on it, and likeness to the best."""
+    entries, pairs, likeness = zip(*found, strict=True)
+    scores = np.clip(likeness, 0, 1) + 1 - odds[:, -1]
+    label = bearing_of(odds)
+    best = int((scores if label == NEITHER else odds[:, BEARINGS.index(label)]).argmax())
+    scores[best] = scores.max()  # the statement that decided comes first
+    echoes = rarity.overlaps([pairs[best].statement], [pair.statement for pair in pairs])[0]
+    scores = (scores + _ECHO_WEIGHT * echoes) / (2 + _ECHO_WEIGHT)
+    order = sorted(range(len(found)), key=lambda i: (i != best, -scores[i]))
+    return [(entries[i], float(scores[i])) for i in order]

@@ -15,6 +15,11 @@ _ARABIC = re.compile("[\u0600-\u06ff]")
 _SILENT = re.compile("[\u0640\u064b-\u0652\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufe0f]")
 _ARTICLE = re.compile(r"\b(?:[وفبك]?ال|لل)(?=\w{3})")
 _NAME = re.compile(r"(?<=\w )[A-Z][a-z]{2,}")  # not a sentence's first word
+# Every death notice has these, so they would make one person's pass for another's.
+_PRAYERS = re.compile(
+    r"[اإ]نا لله و ?[اإ]نا [اإ]ليه راجعون|و?رحم[هة]ا? الله|الله يرحمها?|عظم الله [اأ]جركم"
+    r"|\w*سكن\w* فسيح جن\w+|\w*لهم (\w+ ){1,3}الصبر و ?السلوان|اللهم اغفر لها?"
+)
 _STRETCHED = re.compile(r"([^\W\d])\1{3,}")
 # Letters that Arabic writers use for one another.
 _VARIANTS = str.maketrans("أإآىة", "ااايه")
@@ -40,7 +45,7 @@ def cleaned(text: str) -> str:
     text = text.replace("\N{CROSS MARK}", " (false) ")  # as fact-checks mark a claim they quote
     text = _SILENT.sub("", text if text.isascii() else emoji.replace_emoji(text, " "))
     text = re.sub(r"\d", lambda digit: str(int(digit[0])), _STRETCHED.sub(r"\1", text))
-    return " ".join(re.sub(r"[#_@]", " ", text).split())
+    return " ".join(_PRAYERS.sub(" ", re.sub(r"[#_@]", " ", text)).split())
 
 
 def folded(text: str) -> str:

@@ -17,7 +17,7 @@ from model.matching.verifier import candidates
 # These were chosen by cross-validation over the training rumours.
 _STATE_SCALE = 0.05  # holds the 768 numbers of the state back, against the few that follow
 _UNSCALED = 19
-_NETWORKS = 5
+_NETWORKS = 12
 _NETWORK = {"hidden_layer_sizes": (64,), "alpha": 0.2, "learning_rate_init": 2e-3, "max_iter": 40}
 _PAIRS_PER_RUMOUR = 4
 _DECOYS_PER_CLAIM = 2

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import torch
-from scipy.optimize import minimize_scalar
 from scipy.stats import binomtest
 from sklearn.model_selection import GroupKFold
 from torch import Tensor, nn
 
 from model.errors import UserError
 from model.evaluation.metrics import brier, macro_f1
+from model.judge import tempered
 from model.progress import Progress
 from model.stance import StanceLayer
 from model.training.examples import Examples
@@ -21,12 +22,14 @@ from model.training.veracity import fit_head, predict
 # A label must be right at least this often, with 95% confidence.
 LABEL_PRECISION = 0.8
 _MAX_FOLDS = 10
-_TEMPERATURES = (0.25, 50.0)
+_TEMPERATURES = np.geomspace(0.25, 50, 40).tolist()
+_CEILINGS = np.geomspace(0.2, 20, 20).tolist()
 
 
 @dataclass(frozen=True)
 class Calibration:
     temperature: float
+    ceiling: float
     label_threshold: float | None
     held_out_macro_f1: float
     held_out_brier: float
@@ -52,17 +55,22 @@ def calibrate(
         for seen, unseen in progress(splits, "Calibrating on held-out events")
     ]
     logits, labels = (torch.cat(parts) for parts in zip(*folds, strict=True))
-    temperature = minimize_scalar(
-        lambda t: float(nn.functional.cross_entropy(logits / t, labels)),
-        bounds=_TEMPERATURES,
-        method="bounded",
-    ).x
-    probabilities = (logits / temperature).softmax(dim=1)
+    temperature, ceiling = fit_tempering(logits, labels)
+    probabilities = tempered(logits, temperature, ceiling).softmax(dim=1)
     return Calibration(
-        float(temperature),
+        temperature,
+        ceiling,
         label_threshold(probabilities, labels, rumours.checkpoints),
         macro_f1(labels.numpy(), logits.argmax(1).numpy()),
         brier(labels.numpy(), probabilities.numpy()),
+    )
+
+
+def fit_tempering(logits: Tensor, labels: Tensor) -> tuple[float, float]:
+    """Return the temperature and the ceiling under which the labels are likeliest."""
+    return min(
+        product(_TEMPERATURES, _CEILINGS),
+        key=lambda each: float(nn.functional.cross_entropy(tempered(logits, *each), labels)),
     )
 
 

@@ -92,6 +92,7 @@ class Trainer:
             raise UserError("training diverged. Lower the learning_rate.")
         if self._calibration:
             judge.temperature.fill_(self._calibration.temperature)
+            judge.ceiling.fill_(self._calibration.ceiling)
         return judge.double().eval()
 
     def manifest(self) -> Manifest:

@@ -24,7 +24,7 @@ def test_denial_turns_a_live_thread_false_until_it_is_deleted(cluster, tmp_path)
         return {v["checkpoint_minutes"]: (v["label"], v["revision"]) for v in ours}
 
     source = rumour("BREAKING: the Skerry ferry has sunk with 200 passengers on board")
-    denial = statement("Reports that the Skerry ferry has sunk are false.", id_="denial")
+    denial = statement("Reports that the Skerry ferry has sunk are false.", id_="denied")
     assert partition_of(source.id, 4) != partition_of(denial.id, 4)
     source.created_at = datetime.now(UTC) - timedelta(minutes=20)
     denial.created_at = source.created_at + timedelta(minutes=10)
@@ -37,7 +37,7 @@ def test_denial_turns_a_live_thread_false_until_it_is_deleted(cluster, tmp_path)
     # Whichever worker matches next has to learn of the finding from the topics.
     for worker in (first, standby):
         worker.kill()
-    cluster.send(deletion("denial", "denial"))
+    cluster.send(deletion("denied", "denied"))
     cluster.start("worker")
     wait_for(lambda: current() == untouched | {None: (None, 1), 15: (None, 2)})
     assert [finding["withdrawn"] for finding in cluster.read("findings")] == [False, True]

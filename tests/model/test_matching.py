@@ -14,6 +14,7 @@ from model.matching.wording import cleaned, folded, sounds_like_denial
     [
         ("🚨 #Dam_burst &amp; flood https://t.co/x @mayor", "dam burst flood mayor"),
         ("#عاجـــل: إصابةُ ٣٩", "عاجل اصابه 39"),
+        ("وفاة سالم رحمه الله وأسكنه فسيح جناته", "وفاه سالم"),
         ("Nooooo, 10000 dead", "no 10000 dead"),
     ],
 )

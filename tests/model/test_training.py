@@ -7,10 +7,12 @@ import torch
 from model.encoders.base import Tokens
 from model.encoders.network import MeanPooled, pretrained_tokenizer
 from model.head import StanceAggregator, whole_head
+from model.judge import tempered
 from model.progress import unshown
 from model.stance import StanceLayer
 from model.threads import LabelledThread
 from model.training import ablations, supplement
+from model.training.calibration import fit_tempering
 from model.training.examples import Examples
 from model.training.presets import DEFAULT, PAPER
 from model.training.tuning import SplitEncoder, TunedAggregator
@@ -102,6 +104,13 @@ def test_head_learns_what_holds_within_events_and_not_what_parts_them():
 def test_events_with_one_label_each_still_teach():
     threads = [0, 1] * 4, [0, 1] * 4, list("abcdefgh")
     assert lesson_from_denials(*threads) == lesson_from_denials(*threads, "event_offsets=false") > 1
+
+
+def test_strong_signs_that_are_right_no_more_often_than_weak_ones_get_no_more_confidence():
+    logits = torch.tensor([[0.5, 0, 0]] * 100 + [[5.0, 0, 0]] * 100)
+    labels = torch.tensor([0, 0, 1, 2] * 50)
+    odds = tempered(logits, *fit_tempering(logits, labels)).softmax(1)
+    assert odds[[0, -1], 0].tolist() == pytest.approx([0.5, 0.5], abs=0.03)
 
 
 def test_supplement_labels_only_posts_that_are_in_training_and_have_no_gold_stance():
