@@ -57,28 +57,32 @@ class StatementRule:
 
     def retrieve(self, sources: Sequence[Said], statements: Sequence[Said]) -> list[list[Said]]:
         """Return, for each source, the statements that are likely to bear on it."""
-        if not sources or not statements:
+        claims = [source for source in sources if _makes_a_claim(source)]
+        if not claims or not statements:
             return [[] for _ in sources]
         likely = (
-            self._scores(*([e.words for e in each] for each in (sources, statements))) >= _LIKELY
+            self._scores(*([e.words for e in each] for each in (claims, statements))) >= _LIKELY
         )
-        rows = {source.thread_id: row for row, source in enumerate(sources)}
+        rows = {source.thread_id: row for source, row in zip(claims, likely, strict=True)}
         for column, statement in enumerate(statements):
             if statement.answers_source and statement.thread_id in rows:
-                likely[rows[statement.thread_id], column] = True
+                rows[statement.thread_id][column] = True
         return [
-            [each for each in compress(statements, row.tolist()) if _may_bear(source, each)]
-            for source, row in zip(sources, likely, strict=True)
+            [
+                statement
+                for statement in compress(statements, rows.get(source.thread_id, ()))
+                if abs(statement.at - source.at) <= REACH and folded(statement.words)
+            ]
+            for source in sources
         ]
 
     def findings(self, pairs: Sequence[tuple[Said, Said]]) -> list[Finding]:
         """Judge pairs of a source and a statement."""
-        texts = [_pair(*pair) for pair in pairs]
-        judged = zip(pairs, texts, self.confirm(texts).tolist(), strict=True)
+        judged = zip(pairs, self.confirm([_pair(*pair) for pair in pairs]).tolist(), strict=True)
         return [
             _finding(source, statement, supports, refutes)
-            for (source, statement), pair, (supports, refutes, _) in judged
-            if max(supports, refutes) >= self._sure_enough(pair)
+            for (source, statement), (supports, refutes, _) in judged
+            if max(supports, refutes) >= self._sure_enough(source, statement)
             and self._speaks_on(statement, source)
         ]
 
@@ -89,8 +93,10 @@ class StatementRule:
             alike.overlap, _MEANING_WEIGHT * alike.meaning + _DENIAL_WEIGHT * alike.denial
         )
 
-    def _sure_enough(self, pair: Pair) -> float:
-        score = self._scores([pair.claim], [pair.statement]).item()
+    def _sure_enough(self, source: Said, statement: Said) -> float:
+        if statement.answers(source):
+            return _SURE_IF_CLOSE
+        score = self._scores([source.words], [statement.words]).item()
         return float(np.interp(score, (_LIKELY, _CLOSE), (_SURE_IF_LIKELY, _SURE_IF_CLOSE)))
 
     def _speaks_on(self, statement: Said, source: Said) -> bool:
@@ -101,14 +107,9 @@ class StatementRule:
         return self.confirm.reader.is_about(source.words, topics)
 
 
-def _may_bear(source: Said, statement: Said) -> bool:
+def _makes_a_claim(source: Said) -> bool:
     # An authority's own post is no rumour: were another to deny it, neither would be the judge.
-    return (
-        source.authority is None
-        and abs(statement.at - source.at) <= REACH
-        and len(folded(source.words).split()) >= _MIN_WORDS
-        and bool(folded(statement.words))
-    )
+    return source.authority is None and len(folded(source.words).split()) >= _MIN_WORDS
 
 
 def _pair(source: Said, statement: Said) -> Pair:
