@@ -16,7 +16,13 @@ from model.matching.index import Floats, Likeness, Rarity, Sketcher
 from model.matching.memo import Memo
 from model.matching.network import PairNetwork, by_length
 from model.matching.timelines import BEARINGS, Pair
-from model.matching.wording import has_negation, names_missing, numbers_differ, says_no
+from model.matching.wording import (
+    has_negation,
+    names_missing,
+    numbers_differ,
+    says_no,
+    without_pleas,
+)
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ENTAILMENT = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
@@ -111,4 +117,5 @@ class Confirmer:
         return cls(PairReader(Rarity.load(), memo, device), OutputLayer.load())
 
     def __call__(self, pairs: Sequence[Pair]) -> Floats:
+        pairs = [Pair(claim, without_pleas(statement)) for claim, statement in pairs]
         return self.output(self.reader.features(pairs)) if pairs else np.empty((0, len(BEARINGS)))

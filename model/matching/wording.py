@@ -20,6 +20,12 @@ _PRAYERS = re.compile(
     r"[اإ]نا لله و ?[اإ]نا [اإ]ليه راجعون|و?رحم[هة]ا? الله|الله يرحمها?|عظم الله [اأ]جركم"
     r"|\w*سكن\w* فسيح جن\w+|\w*لهم (\w+ ){1,3}الصبر و ?السلوان|اللهم اغفر لها?"
 )
+_PLEA = re.compile(
+    r"\b(please )?(do not|don.t|avoid|refrain from) (spread|shar|circulat)\w* "
+    r"(rumou?rs|misinformation|fake news|(false|unverified) \w+)[^.!]*[.!]?"
+    r"|\bو?(نرجو|ندعو|نهيب|يرجى)[^.!]{0,30}عدم (تداول|نشر) ال(شائع|[اإ]شاع)ات[^.!]*[.!]?",
+    re.IGNORECASE,
+)
 _STRETCHED = re.compile(r"([^\W\d])\1{3,}")
 # Letters that Arabic writers use for one another.
 _VARIANTS = str.maketrans("أإآىة", "ااايه")
@@ -56,6 +62,11 @@ def folded(text: str) -> str:
 def without_articles(folded_text: str) -> str:
     """Arabic joins "the", and some prepositions before it, to the word."""
     return _ARTICLE.sub("", folded_text)
+
+
+def without_pleas(statement: str) -> str:
+    """Drop "do not spread rumours", which ends confirmations as well as denials."""
+    return " ".join(_PLEA.sub(" ", statement).split()) or statement
 
 
 def is_arabic(text: str) -> bool:

@@ -9,7 +9,8 @@ import pytest
 from model.matching.authorities import Authority
 from model.matching.entailment import Confirmer
 from model.matching.memo import Memo
-from model.matching.timelines import Pair
+from model.matching.timelines import Entry, Pair, Rumour
+from model.matching.verifier import verify
 from tests.helpers import STORY, last_revisions, rows, run, write_posts
 from tests.matcher.rig import new_matcher, rumour, send, standing, statement
 
@@ -33,7 +34,7 @@ ARABIC = "عاجل: غرق عبارة الركاب قرب جزيرة المرج�
         ("The Skerry ferry has not sunk", DENIAL, "true"),
         (ARABIC, "لا صحة لما يتم تداوله عن غرق عبارة قرب جزيرة المرجان.", "false"),
         (ARABIC, "مواعيد جديدة لرحلات عبارة الركاب إلى جزيرة المرجان.", None),
-        (ARABIC, "Reports that a passenger ferry has sunk near Coral Island are false.", "false"),
+        (ARABIC, "نؤكد غرق عبارة الركاب قرب جزيرة المرجان ونرجو عدم تداول الشائعات", "true"),
     ],
 )
 def test_statement_labels_a_thread_only_if_it_bears_on_it(confirmer, claim, text, label):
@@ -53,6 +54,15 @@ def test_reply_is_read_with_the_source_that_it_answers(confirmer, text, label):
 def test_topic_need_not_be_named_in_the_source(confirmer, topic, speaks):
     matcher = new_matcher(Authority("twitter", "police", topics=(topic,)), confirmer=confirmer)
     assert bool(send(matcher, rumour(FERRY), statement(DENIAL))) == speaks
+
+
+@pytest.mark.large
+def test_verify_finds_evidence_in_the_other_language(confirmer):
+    texts = [f"Berth {n} is being repainted this week." for n in range(14)]
+    texts.append("Reports that a passenger ferry has sunk near Coral Island are false.")
+    timeline = [Entry("port", str(n), text) for n, text in enumerate(texts)]
+    (result,) = verify([Rumour("", ARABIC, timeline)], confirmer)
+    assert result.ranked[0][0] == timeline[-1]
 
 
 @pytest.mark.gpu
