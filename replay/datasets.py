@@ -6,12 +6,11 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from lzma import LZMAError
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from model.drafts import drafted
 from model.errors import UserError
 from model.threads import LabelledThread
 from replay.corpora import CORPORA, Corpus
@@ -67,7 +66,7 @@ class Library:
         if not cache.is_file():
             log.info("Reading %s, once only", corpus.name)
             threads = _checked(corpus, folder)
-            with _whole_or_not_at_all(cache) as draft, draft.open("w", encoding="utf-8") as lines:
+            with drafted(cache) as draft, draft.open("w", encoding="utf-8") as lines:
                 lines.writelines(t.model_dump_json(exclude_none=True) + "\n" for t in threads)
         return cache
 
@@ -93,7 +92,7 @@ def _download(url: str, target: Path) -> None:
 
     log.info("Downloading %s", url)
     try:
-        with _whole_or_not_at_all(target) as draft:
+        with drafted(target) as draft:
             pooch.HTTPDownloader(timeout=30)(url, str(draft), None)
     except OSError as error:  # which the errors of requests are too
         status = getattr(getattr(error, "response", None), "status_code", None)
@@ -101,12 +100,3 @@ def _download(url: str, target: Path) -> None:
         raise UserError(
             f"cannot download {url} ({cause}). Fetch it by hand and save it as {target}."
         ) from None
-
-
-@contextmanager
-def _whole_or_not_at_all(target: Path) -> Iterator[Path]:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=target.parent) as folder:
-        draft = Path(folder, target.name)
-        yield draft
-        draft.replace(target)

@@ -2,10 +2,9 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -47,14 +46,6 @@ class CachedEncoder:
                     db.executemany("REPLACE INTO vectors VALUES (?, ?)", fresh.items())
                 known |= fresh
         return np.stack([np.frombuffer(known[text], np.int16) for text in texts])
-
-
-@contextmanager
-def drafted(path: Path) -> Iterator[Path]:
-    """Yield a file to write, which takes its place at `path` only once it is whole."""
-    with TemporaryDirectory(dir=path.parent) as folder:
-        yield Path(folder, path.name)
-        Path(folder, path.name).replace(path)
 
 
 def frozen_encoder(spec: EncoderSpec, cache: Path, device: str) -> CachedEncoder:

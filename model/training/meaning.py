@@ -8,11 +8,12 @@ import torch
 from pydantic_core import to_json
 from safetensors.torch import load_model, save_model
 
+from model.drafts import drafted
 from model.encoders.base import Tokens
 from model.encoders.network import MeanPooled
 from model.messages import Post
 from model.progress import Progress
-from model.training.cache import drafted, frozen_encoder
+from model.training.cache import frozen_encoder
 from model.training.descent import seed_all
 from model.training.presets import Preset
 from model.training.student import Student, Texts, cut_down, learn_meaning

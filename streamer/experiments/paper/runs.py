@@ -11,11 +11,11 @@ import torch
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
+from model.drafts import drafted
 from model.evaluation.metrics import macro_f1
 from model.head import Head
 from model.progress import Progress
 from model.specs import HeadSpec
-from model.training.cache import drafted
 from model.training.examples import Examples
 from model.training.presets import Preset
 from model.training.veracity import epochs, predict, score_on
