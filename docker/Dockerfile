@@ -1,4 +1,4 @@
-# One image for the agent, the worker and replay. Its torch brings the CUDA libraries with it.
+# One image for the agent, the worker, the console and replay. Its torch brings the CUDA libraries with it.
 FROM python:3.12-slim AS build
 RUN python -m venv /opt/rumorwatch
 COPY . /source

@@ -5,7 +5,7 @@ x-rumorwatch: &rumorwatch
     context: ..
     dockerfile: docker/Dockerfile
   init: true
-  environment:
+  environment: &addresses
     RUMORWATCH_KAFKA: kafka:19092
     RUMORWATCH_REDIS: redis://redis:6379
   volumes:
@@ -72,6 +72,19 @@ services:
   worker:
     <<: *engine
     command: ["worker", "--heartbeat", "/tmp/alive"]
+
+  console:
+    <<: *engine
+    command: ["console", "--heartbeat", "/tmp/alive"]
+    ports:
+      - 127.0.0.1:8080:8080
+    environment:
+      <<: *addresses
+      # A published port reaches only a server that is not on loopback, so it needs a token.
+      RUMORWATCH_HOST: 0.0.0.0
+      RUMORWATCH_TOKEN: ${RUMORWATCH_TOKEN:-}
+      RUMORWATCH_CONSOLE_URL: ${RUMORWATCH_CONSOLE_URL:-http://127.0.0.1:8080}
+      RUMORWATCH_WEBHOOK: ${RUMORWATCH_WEBHOOK:-}
 
   replay:
     <<: *rumorwatch

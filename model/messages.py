@@ -18,10 +18,12 @@ from pydantic import (
 from pydantic_core import from_json
 
 from model.errors import BadMessageError, explain
+from model.times import HOUR, MAX_AGE, to_micros
 
 Stance = Literal["support", "deny", "query", "comment"]
 Veracity = Literal["true", "false", "unverified"]
 Basis = Literal["crowd", "authority", "repeat", "resolution"]
+Event = Literal["priority", "label", "label_withdrawn"]
 
 STANCES: tuple[Stance, ...] = get_args(Stance)
 VERACITIES: tuple[Veracity, ...] = get_args(Veracity)
@@ -33,6 +35,7 @@ MAX_MESSAGE_BYTES = 512 * 1024
 MAX_ID_CHARACTERS = 256
 MAX_META_NESTING = 32
 MAX_FINDING_CHARACTERS = 2000
+EXCERPT_BYTES = 200
 
 # These leave room on both sides for any offset from UTC and any checkpoint.
 _EARLIEST, _LATEST = datetime(1000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
@@ -224,7 +227,18 @@ class Verdict(BaseModel):
     reasons: list[FindingReason | ReplyReason]
     model: str
     understood: bool = Field(True, description="False if the model lacks the source's language.")
+    by_authority: bool = Field(False, description="True if a listed authority posted the source.")
     deleted: bool = False
+
+
+class Alert(BaseModel):
+    """A thread has passed the priority, got a label, or lost one."""
+
+    schema_version: Literal[1] = 1
+    id: str = Field(description="The same in each attempt to deliver it.")
+    event: Event
+    url: str | None = Field(None, description="The thread's page in the console.")
+    verdict: Verdict
 
 
 class Rejection(BaseModel):
@@ -243,6 +257,15 @@ Message = TypeVar("Message", bound=BaseModel)
 def check_size(raw: bytes) -> None:
     if len(raw) > MAX_MESSAGE_BYTES:
         raise BadMessageError("over the limit of 512 KiB for a message")
+
+
+def check_live_age(post: Post, received: int) -> None:
+    age = received - to_micros(post.created_at) if post.created_at else 0
+    remedy = "Publish other times with `rumorwatch replay`."
+    if age > MAX_AGE and not post.deleted:
+        raise BadMessageError(f"created_at is over 7 days ago, too old for the live feed. {remedy}")
+    if age < -HOUR:
+        raise BadMessageError(f"created_at is over an hour ahead of the live feed. {remedy}")
 
 
 def whole_characters(raw: bytes) -> bytes:

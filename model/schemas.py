@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from model.messages import Finding, Post, Rejection, StancedPost, Tick, Verdict
+from model.messages import Alert, Finding, Post, Rejection, StancedPost, Tick, Verdict
 
 
 def schemas() -> dict[str, str]:
@@ -15,6 +15,7 @@ def schemas() -> dict[str, str]:
         "finding": Finding.model_json_schema(),
         "stanced-post": StancedPost.model_json_schema(),
         "verdict": Verdict.model_json_schema(mode="serialization"),
+        "alert": Alert.model_json_schema(mode="serialization"),
         "rejection": Rejection.model_json_schema(mode="serialization"),
     }
     return {f"{name}.json": json.dumps(schema, indent=2) + "\n" for name, schema in found.items()}

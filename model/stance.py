@@ -36,6 +36,11 @@ class Reading:
     stance: Stance = "comment"
     probabilities: Sequence[float] = (0, 0, 0, 1)
 
+    @property
+    def counted(self) -> Post:
+        """The post with its stance, or a deletion as it came."""
+        return self.post if self.post.deleted else self.as_message()
+
     def as_message(self) -> StancedPost:
         rounded = dict(zip(STANCES, (round(p, 4) for p in self.probabilities), strict=True))
         return StancedPost.model_validate(

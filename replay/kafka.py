@@ -52,7 +52,7 @@ class Kafka:
 
     async def create_topics(self) -> int:
         """Create those that are missing, and return how many partitions `.posts` has."""
-        async with self._admin() as admin:
+        async with self.admin() as admin:
             existing = await admin.list_topics()
             count = self.partitions
             if self.topic("posts") in existing:
@@ -76,21 +76,26 @@ class Kafka:
             )
         return counts[self.topic("posts")]
 
+    async def places(self, name: Topic) -> list[TopicPartition]:
+        async with self.admin() as admin:
+            (topic,) = await admin.describe_topics([self.topic(name)])
+        return [TopicPartition(self.topic(name), each["partition"]) for each in topic["partitions"]]
+
     async def answers(self) -> bool:
         try:
-            async with self._admin():
+            async with self.admin():
                 return True
         except UserError:
             return False
 
     async def committed(self, group: str, place: TopicPartition) -> int:
         """Return the offset from which a consumer group would go on."""
-        async with self._admin() as admin:
+        async with self.admin() as admin:
             offsets = await admin.list_consumer_group_offsets(group, partitions=[place])
         return max(0, int(offsets[place].offset))
 
     async def delete_topics(self) -> None:
-        async with self._admin() as admin:
+        async with self.admin() as admin:
             await admin.delete_topics([self.topic(name) for name in TOPICS])
 
     @asynccontextmanager
@@ -114,7 +119,7 @@ class Kafka:
             yield consumer
 
     @asynccontextmanager
-    async def _admin(self) -> AsyncIterator[AIOKafkaAdminClient]:
+    async def admin(self) -> AsyncIterator[AIOKafkaAdminClient]:
         admin = AIOKafkaAdminClient(bootstrap_servers=self.address)
         async with self._connected(admin.start, admin.close):
             yield admin

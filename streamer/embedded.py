@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from model.bundle import Bundle
@@ -11,6 +12,7 @@ from model.devices import choose_device
 from model.messages import Finding, Post, Verdict
 from model.stance import Reader, Reading
 from model.summary import Checkpoint
+from replay.authorities import read_authorities
 from replay.pacing import Step, whole_threads
 from streamer.engine.ledger import Grid
 from streamer.engine.scorer import Scorer
@@ -39,10 +41,14 @@ def read_ahead(reader: Reader, steps: Iterable[Step], feed: str) -> Iterator[Bat
 
 
 def track(
-    batches: Iterable[Batch], reader: Reader, minutes: Sequence[int], depth_levels: int
+    batches: Iterable[Batch],
+    reader: Reader,
+    minutes: Sequence[int],
+    depth_levels: int,
+    state: Path | None = None,
 ) -> Iterator[list[Checkpoint]]:
     """Yield checkpoints as they fall due."""
-    with closing(SqliteStore()) as store:
+    with closing(SqliteStore(state)) as store:
         tracker = Tracker(store, Grid(minutes, depth_levels, reader.width), reader.identity)
         for batch in batches:
             yield from tracker.advance(0, batch)
@@ -51,8 +57,9 @@ def track(
 class Embedded:
     def __init__(self, settings: Settings) -> None:
         bundle, device = Bundle.open(settings.model), choose_device(settings.device)
-        self._reader = bundle.reader(device)
-        self._scorer = Scorer(bundle.manifest, bundle.judge(device))
+        self.reader = bundle.reader(device)
+        authorities = read_authorities(settings.authorities)
+        self._scorer = Scorer(bundle.manifest, bundle.judge(device), authorities)
         self._minutes = settings.checkpoints
         self._depth_levels = bundle.manifest.head.depth_levels
 
@@ -60,22 +67,25 @@ class Embedded:
         self, by_thread: Iterable[Post], findings: Sequence[Finding] = ()
     ) -> Iterator[list[Verdict]]:
         """Yield each verdict once. The findings are known beforehand, so none is revised."""
-        batches = read_ahead(self._reader, whole_threads(by_thread), OFFLINE_FEED)
-        return self._verdicts(chain([Batch(findings=findings)], batches))
+        batches = read_ahead(self.reader, whole_threads(by_thread), OFFLINE_FEED)
+        return self.verdicts(chain([Batch(findings=findings)], batches))
 
     def monitor(
         self, steps: Iterable[Step], feed: str, matcher: "Matcher | None"
     ) -> Generator[list[Verdict]]:
         """Yield verdicts as they fall due. A finding that comes late revises them."""
-        batches = read_ahead(self._reader, steps, feed)
+        batches = read_ahead(self.reader, steps, feed)
         if matcher is None:
-            yield from self._verdicts(batches)
+            yield from self.verdicts(batches)
             return
         with closing(Background(matcher)) as background:
-            yield from self._verdicts(_with_findings(batches, background))
+            yield from self.verdicts(_with_findings(batches, background))
 
-    def _verdicts(self, batches: Iterable[Batch]) -> Iterator[list[Verdict]]:
-        due = track(batches, self._reader, self._minutes, self._depth_levels)
+    def verdicts(
+        self, batches: Iterable[Batch], state: Path | None = None
+    ) -> Iterator[list[Verdict]]:
+        """With a file for the state, a list comes again unless the next was asked for."""
+        due = track(batches, self.reader, self._minutes, self._depth_levels, state)
         return map(self._scorer.score, due)
 
 

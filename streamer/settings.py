@@ -2,19 +2,21 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, HttpUrl, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from model.errors import UserError, explain
+from model.messages import LIVE
 from model.times import parse_minutes
 from replay.datasets import Library
 
 KAFKA_PORT = 9092
 REDIS_PORT = 6379
+CONSOLE_PORT = 8080
 DEFAULT_CHECKPOINTS = (0, 5, 15, 30, *range(60, 24 * 60 + 1, 60))
 
 _PREFIX = "RUMORWATCH_"
@@ -33,6 +35,15 @@ class Settings(BaseSettings):
     checkpoints: Annotated[tuple[int, ...], NoDecode] = Field(DEFAULT_CHECKPOINTS, max_length=500)
     home: Path = Field(default_factory=lambda: user_data_path("rumorwatch"))
     data_dir: Path | None = None
+    host: str = "127.0.0.1"
+    port: int | None = Field(None, ge=0, le=65535)
+    token: str | None = Field(None, repr=False)
+    console_url: str | None = None
+    keep_days: float = Field(7, gt=0, le=3650)
+    webhook: str | None = Field(None, repr=False)
+    webhook_format: Literal["json", "slack"] | None = None
+    alert_priority: float = Field(0.8, gt=0, allow_inf_nan=False)
+    alert_feeds: str = LIVE
 
     @classmethod
     def load(cls, **flags: Any) -> Self:
@@ -69,6 +80,23 @@ class Settings(BaseSettings):
             raise ValueError("use up to 128 letters, digits, dots, dashes and underscores")
         return value
 
+    @field_validator("token")
+    @classmethod
+    def _fits_a_link(cls, value: str | None) -> str | None:
+        if value is not None and not re.fullmatch(r"[!-~]{12,256}", value):
+            raise ValueError("use 12 to 256 ASCII characters, and no space")
+        return value
+
+    @field_validator("webhook", "console_url")
+    @classmethod
+    def _web_address(cls, value: str | None, info: ValidationInfo) -> str | None:
+        if value is None:
+            return None
+        url = HttpUrl(value.strip())
+        if info.field_name == "console_url" and (url.path != "/" or url.query):
+            raise ValueError("give only the scheme, host and port: it has no path")
+        return str(url).rstrip("/") if info.field_name == "console_url" else str(url)
+
     @field_validator("checkpoints", mode="before")
     @classmethod
     def _minutes(cls, value: object) -> object:
@@ -97,6 +125,11 @@ class Settings(BaseSettings):
     @property
     def redis_port(self) -> int:
         return _local_port(self.redis_url) or REDIS_PORT
+
+    @property
+    def speaks_slack(self) -> bool:
+        is_slack = urlsplit(self.webhook or "").hostname == "hooks.slack.com"
+        return self.webhook_format == "slack" if self.webhook_format else is_slack
 
     @property
     def cache_dir(self) -> Path:

@@ -1,5 +1,6 @@
 import os
 import secrets
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,7 @@ def home(tmp_path_factory):
         folder = tmp_path_factory.mktemp("home")
         patch.setenv("RUMORWATCH_HOME", str(folder))
         patch.setenv("RUMORWATCH_DEVICE", "cpu")
+        patch.setenv("RUMORWATCH_PORT", "0")
         yield folder
 
 
@@ -57,6 +59,12 @@ def redis_url(home):
     require("redis-server")
     with Supervisor() as supervisor:
         yield start_redis(supervisor, home, free_port())
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as opened:
+        yield opened
 
 
 @pytest.fixture

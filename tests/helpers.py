@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -28,6 +29,12 @@ def post(post_id, minutes=0, parent=None, thread="s", text=None, **fields):
     return Post(
         id=post_id, thread_id=thread, parent_id=parent, created_at=at(minutes), text=text, **fields
     )
+
+
+def live(post_id, seconds_ago=0, thread=None, text=None, **fields):
+    created = datetime.now(UTC) - timedelta(seconds=seconds_ago)
+    text = text or f"Is {post_id} so?"
+    return Post(id=post_id, thread_id=thread or post_id, created_at=created, text=text, **fields)
 
 
 def deletion(post_id, thread="s", **fields):
@@ -72,6 +79,27 @@ def wait_for(condition, seconds=120):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.1)
     return result
+
+
+@contextmanager
+def background(arguments, log, env=None):
+    with log.open("w") as stream:
+        process = subprocess.Popen(
+            [*COMMAND, *map(str, arguments)],
+            stdout=stream,
+            stderr=stream,
+            env=os.environ | (env or {}),
+        )
+    try:
+        yield process
+    finally:
+        process.terminate()
+        process.wait(90)
+
+
+def wait_for_line(process, log, text):
+    wait_for(lambda: text in log.read_text() or process.poll() is not None, 300)
+    assert text in log.read_text()
 
 
 def unavailable(reason):

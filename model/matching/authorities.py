@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from model.messages import Post
+from model.messages import Post, Source
 
 _PLATFORMS = {"x": "twitter", "x.com": "twitter", "twitter.com": "twitter", "bsky": "bluesky"}
 _PROFILE = re.compile(
@@ -34,6 +34,9 @@ class Authorities:
 
     def __len__(self) -> int:
         return len(self._by_key)
+
+    def posted(self, source: Source) -> bool:
+        return bool(self) and _key(source.platform or "", source.author or "") in self._by_key
 
     def author_of(self, post: Post) -> Authority | None:
         key = _key(post.platform or "", post.author or "")

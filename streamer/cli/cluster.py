@@ -3,12 +3,14 @@
 import logging
 import math
 from contextlib import suppress
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from streamer.cli.options import (
+    CONSOLE_SETTINGS,
     CORPUS_SETTINGS,
     KAFKA_SETTINGS,
     MODEL_SETTINGS,
@@ -17,10 +19,12 @@ from streamer.cli.options import (
     Speed,
     Stance,
     StanceSource,
+    WithConsole,
     with_settings,
 )
 
 if TYPE_CHECKING:
+    from model.messages import Verdict
     from streamer.settings import Settings
 
 Port = Annotated[
@@ -30,6 +34,14 @@ Port = Annotated[
 Heartbeat = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Touched while all is well, for health checks.")
 ]
+
+
+class Label(StrEnum):
+    TRUE = "true"
+    FALSE = "false"
+    UNVERIFIED = "unverified"
+    NONE = "none"
+
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
@@ -53,9 +65,14 @@ def services(settings: "Settings", kafka_port: Port = None, redis_port: Port = N
 
 
 @app.command()
-@with_settings(*KAFKA_SETTINGS, "redis", *MODEL_SETTINGS, "authorities", "home")
-def up(settings: "Settings", kafka_port: Port = None, redis_port: Port = None) -> None:
-    """Run an agent and a worker, and Kafka and Redis if need be."""
+@with_settings(*KAFKA_SETTINGS, "redis", *MODEL_SETTINGS, "authorities", *CONSOLE_SETTINGS, "home")
+def up(
+    settings: "Settings",
+    kafka_port: Port = None,
+    redis_port: Port = None,
+    console: WithConsole = True,
+) -> None:
+    """Run an agent, a worker and the console, and Kafka and Redis if need be."""
     from streamer.local.stack import start_stack
     from streamer.local.supervisor import Supervisor
 
@@ -65,8 +82,9 @@ def up(settings: "Settings", kafka_port: Port = None, redis_port: Port = None) -
             settings,
             kafka_port or settings.kafka_port,
             redis_port or settings.redis_port,
+            console=console,
         )
-        log.info("Ready. Try `rumorwatch watch`, then `rumorwatch replay SOURCE`. Ctrl-C stops.")
+        log.info("Ready. Try `rumorwatch replay SOURCE`, or `rumorwatch watch`. Ctrl-C stops.")
         supervisor.watch()
 
 
@@ -90,6 +108,35 @@ def worker(settings: "Settings", heartbeat: Heartbeat = None) -> None:
     from streamer.cluster.worker import run_worker
 
     asyncio.run(run_worker(settings, heartbeat))
+
+
+@app.command("console")
+@with_settings(*KAFKA_SETTINGS, *CONSOLE_SETTINGS, "home")
+def serve_console(
+    settings: "Settings",
+    rebuild: Annotated[
+        bool, typer.Option("--rebuild", help="Read the topics again from their start.")
+    ] = False,
+    heartbeat: Heartbeat = None,
+) -> None:
+    """Serve the console and the HTTP interface from the topics, and send alerts."""
+    import asyncio
+
+    from streamer.cluster.connect import kafka_of
+    from streamer.console.address import listen
+
+    listener, kafka = listen(settings), kafka_of(settings)
+    asyncio.run(kafka.create_topics())
+    from streamer.cluster.console import feed_console
+    from streamer.console.opening import announce, claimed, open_console
+
+    folder = settings.home / "console" / settings.namespace
+    with suppress(KeyboardInterrupt), claimed(folder) as alone:
+        if not alone:
+            log.warning("Another console has %s. This one keeps nothing, and never alerts.", folder)
+            settings.webhook = None
+        with open_console(settings, listener, folder if alone else None, "") as desk:
+            asyncio.run(feed_console(kafka, desk, rebuild, heartbeat, lambda: announce(desk)))
 
 
 @app.command()
@@ -132,6 +179,15 @@ def watch(
     ] = False,
     feed: Annotated[str | None, typer.Option(metavar="NAME", help="Only this feed.")] = None,
     thread: Annotated[str | None, typer.Option(metavar="ID", help="Only this thread.")] = None,
+    label: Annotated[
+        list[Label] | None, typer.Option(help="Only this label, or `none`. It may be repeated.")
+    ] = None,
+    min_priority: Annotated[
+        float, typer.Option(min=0, max=1, metavar="P", help="Only from this priority up.")
+    ] = 0,
+    group: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Resume where this name last stopped.")
+    ] = None,
     changes: Annotated[
         bool, typer.Option("--changes", help="Only when a leaning, label or basis changes.")
     ] = False,
@@ -150,15 +206,20 @@ def watch(
 
     kafka, current = kafka_of(settings), Current()
 
+    def shown(verdict: "Verdict") -> bool:
+        labelled = not label or (verdict.label or Label.NONE) in label
+        return labelled and verdict.priority >= min_priority
+
     async def follow() -> None:
         stream = subscribe(
             kafka,
             lambda verdict: feed in (None, verdict.feed) and thread in (None, verdict.thread_id),
             from_start=from_start,
+            group=group,
             idle_seconds=math.inf if idle_exit is None else idle_exit,
         )
         await anext(stream)  # connected
-        with changing_verdicts(output, kafka.topic("verdicts")) as show:
+        with changing_verdicts(output, kafka.topic("verdicts"), shown) as show:
             async for verdicts in stream:
                 show(list(filter(current.update, verdicts)) if changes else verdicts)
 

@@ -1,9 +1,5 @@
-"""The commands that need no Kafka or Redis."""
+"""The commands that read posts, print their results and end."""
 
-import logging
-from collections.abc import Sequence
-from contextlib import closing
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,10 +7,8 @@ import typer
 from streamer.cli.options import (
     CORPUS_SETTINGS,
     MODEL_SETTINGS,
-    Format,
     Output,
     Sources,
-    Speed,
     Stance,
     StanceSource,
     chosen,
@@ -22,77 +16,9 @@ from streamer.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from streamer.matcher.matcher import Matcher
     from streamer.settings import Settings
 
 app = typer.Typer()
-log = logging.getLogger(__name__)
-
-
-@app.command()
-@with_settings(*MODEL_SETTINGS)
-def demo(
-    settings: "Settings",
-    speed: Speed = 2400,
-    statements: Annotated[
-        bool, typer.Option(help="Whether the story's authority is heard, which needs a download.")
-    ] = True,
-    output: Output = None,
-) -> None:
-    """Watch the verdicts on a small made-up story."""
-    import replay.demo
-    from model.errors import UserError
-    from streamer.matcher.loading import load_matcher
-
-    folder = Path(replay.demo.__file__).parent
-    settings.authorities = folder / "authorities.csv" if statements else None
-    try:
-        matcher = load_matcher(settings)
-    except UserError as error:
-        log.warning("The demo goes on without its authority: %s", error)
-        matcher = None
-    story, title = [str(folder / "story.jsonl")], "Demo: a made-up story about a made-up town"
-    _monitor(settings, matcher, story, StanceSource.PREDICTED, speed, output, title)
-
-
-@app.command()
-@with_settings(*MODEL_SETTINGS, "authorities", *CORPUS_SETTINGS)
-def monitor(
-    settings: "Settings",
-    sources: Sources,
-    speed: Speed = 3600,
-    stance: Stance = StanceSource.PREDICTED,
-    output: Output = None,
-) -> None:
-    """Replay posts in one process, and watch the verdicts change."""
-    from streamer.matcher.loading import load_matcher
-
-    title = f"Replay of {' '.join(sources)}"
-    _monitor(settings, load_matcher(settings), sources, stance, speed, output, title)
-
-
-def _monitor(
-    settings: "Settings",
-    matcher: "Matcher | None",
-    sources: Sequence[str],
-    stance: StanceSource,
-    speed: float,
-    output: Format | None,
-    title: str,
-) -> None:
-    from replay.pacing import paced
-    from replay.sources import new_feed
-    from streamer.cli.streams import changing_verdicts, spooled
-    from streamer.embedded import Embedded
-
-    engine, feed = Embedded(settings), new_feed()
-    with (
-        spooled(settings, sources, stance, feed) as spool,
-        changing_verdicts(output, title) as show,
-        closing(engine.monitor(paced(spool.by_time(), speed), feed, matcher)) as changes,
-    ):
-        for verdicts in changes:
-            show(verdicts)
 
 
 @app.command()

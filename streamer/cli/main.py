@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from model.errors import UserError
-from streamer.cli import authority, cluster, embedded, reproduce, research
+from streamer.cli import authority, cluster, embedded, monitor, reproduce, research
 from streamer.output.cells import printable
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (embedded, authority, cluster, research, reproduce):
+for group in (monitor, embedded, authority, cluster, research, reproduce):
     app.add_typer(group.app)
 
 
@@ -45,7 +45,7 @@ class _Stderr(logging.Handler):
 
 
 def main() -> None:
-    logging.basicConfig(handlers=[_Stderr()], format="%(message)s")
+    logging.basicConfig(handlers=[_Stderr(logging.INFO)], format="%(message)s")
     for package in ("model", "replay", "streamer"):
         logging.getLogger(package).setLevel(logging.INFO)
     # Leave as for Ctrl-C, so that child processes and temporary files are cleared away.

@@ -21,10 +21,22 @@ _SETTINGS = {
     "authorities": ("FILE", "The accounts whose statements set labels, as CSV or JSON."),
     "data_dir": ("DIR", "Where the corpora are kept."),
     "home": ("DIR", "Where state and caches are kept."),
+    "host": ("HOST", "Where the console listens. Any but loopback needs a token."),
+    "port": ("PORT", "The console's port, or 0 for any. [default: 8080 if it is free]"),
+    "token": ("SECRET", "What a visitor must bring. Others can see a flag, so use the variable."),
+    "console_url": ("URL", "The console's address as others reach it, for links."),
+    "keep_days": ("DAYS", "How long the console keeps a thread without news. [default: 7]"),
+    "webhook": ("URL", "Where alerts are posted."),
+    "webhook_format": ("json|slack", "[default: slack for hooks.slack.com, and otherwise json]"),
+    "alert_priority": ("P", "The priority that causes an alert. [default: 0.8]"),
+    "alert_feeds": ("LIST", "The feeds that cause alerts, or * for all. [default: live]"),
 }
 CORPUS_SETTINGS = ("data_dir", "home")
 MODEL_SETTINGS = ("model", "device", "checkpoints")
 KAFKA_SETTINGS = ("kafka", "namespace", "partitions")
+SERVER_SETTINGS = ("host", "port", "token")
+ALERT_SETTINGS = ("webhook", "webhook_format", "alert_priority", "alert_feeds")
+CONSOLE_SETTINGS = (*SERVER_SETTINGS, "console_url", "keep_days", *ALERT_SETTINGS)
 
 
 class Format(StrEnum):
@@ -67,6 +79,9 @@ Output = Annotated[
 Stance = Annotated[StanceSource, typer.Option(help="Whether a corpus's gold stances are used.")]
 Speed = Annotated[
     float, typer.Option(parser=parse_speed, metavar="N|max", help="Times faster than real time.")
+]
+WithConsole = Annotated[
+    bool, typer.Option("--console/--no-console", help="Whether the console is served.")
 ]
 EncoderName = Annotated[
     str | None,

@@ -20,14 +20,21 @@ from streamer.settings import Settings
 log = logging.getLogger(__name__)
 
 
+def spool_of(
+    settings: Settings, sources: Sequence[str], stance: StanceSource, feed: str | None
+) -> tuple[Spool, Report]:
+    report = Report()
+    entries = read_sources(sources, settings.library, report, gold_stance=stance == "gold")
+    return Spool(entries, report, feed), report
+
+
 @contextmanager
 def spooled(
     settings: Settings, sources: Sequence[str], stance: StanceSource, feed: str | None
 ) -> Iterator[Spool]:
     """Read the sources. At the end, give the counts, and fail if any line was rejected."""
-    report = Report()
-    entries = read_sources(sources, settings.library, report, gold_stance=stance == "gold")
-    with closing(Spool(entries, report, feed)) as spool:
+    spool, report = spool_of(settings, sources, stance, feed)
+    with closing(spool):
         try:
             yield spool
         except KeyboardInterrupt:
@@ -39,14 +46,15 @@ def spooled(
 
 
 def changing_verdicts(
-    output: Format | None, title: str
+    output: Format | None, title: str, shown: Callable[[Verdict], bool] = bool
 ) -> AbstractContextManager[Callable[[Sequence[Verdict]], None]]:
     """Show verdicts on a board that is redrawn, or write them out if there is no terminal."""
     if chosen(output) == Format.TABLE and sys.stdout.isatty():
         from streamer.output.board import live_board
 
-        return live_board(title)
-    return nullcontext(to_stdout(VERDICTS, chosen(output)))
+        return live_board(title, shown)
+    write = to_stdout(VERDICTS, chosen(output))
+    return nullcontext(lambda verdicts: write([*filter(shown, verdicts)]))
 
 
 def progress_bar(steps: Sequence[Step], description: str, /) -> Iterable[Step]:

@@ -5,11 +5,19 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from model.errors import BadMessageError
-from model.messages import LIVE, Finding, Post, Rejection, Tick, parse_object, validate
-from model.times import END_OF_TIME, HOUR, MAX_AGE, to_micros
+from model.messages import (
+    EXCERPT_BYTES,
+    LIVE,
+    Finding,
+    Post,
+    Rejection,
+    Tick,
+    check_live_age,
+    parse_object,
+    validate,
+)
+from model.times import END_OF_TIME, to_micros
 from replay.kafka import partition_of
-
-_EXCERPT_BYTES = 200
 
 
 class Record(Protocol):
@@ -36,7 +44,7 @@ def rejection(record: Record, error: BadMessageError) -> Rejection:
         partition=record.partition,
         offset=record.offset,
         reason=str(error),
-        excerpt=(record.value or b"")[:_EXCERPT_BYTES].decode(errors="replace"),
+        excerpt=(record.value or b"")[:EXCERPT_BYTES].decode(errors="replace"),
     )
 
 
@@ -69,7 +77,7 @@ def decode(arrivals: Iterable[Arrival], findings_topic: str, partitions: int) ->
                 continue
             if message.feed == LIVE and message.created_at:
                 created = to_micros(message.created_at)
-                _check_live_age(arrival.received - created, message)
+                check_live_age(message, arrival.received)
                 # More may follow with the same time, and a post's own time alone is not trusted.
                 reached = min(created, arrival.received) - 1
                 intake.backlog_clock = max(intake.backlog_clock, reached)
@@ -99,11 +107,3 @@ def _check_partition(thread_id: str, partition: int, partitions: int) -> None:
             f"its thread belongs on partition {expected}. Key each record by thread_id, "
             "and in librdkafka producers set partitioner=murmur2_random."
         )
-
-
-def _check_live_age(age: int, post: Post) -> None:
-    remedy = "Publish other times with `rumorwatch replay`."
-    if age > MAX_AGE and not post.deleted:
-        raise BadMessageError(f"created_at is over 7 days ago, too old for the live feed. {remedy}")
-    if age < -HOUR:
-        raise BadMessageError(f"created_at is over an hour ahead of the live feed. {remedy}")

@@ -69,18 +69,19 @@ class Pipeline:
     async def settle(self, batch: Encoded) -> None:
         """Finish a batch. Partitions with nothing in it still have their live clocks moved."""
         # 3. Store, and publish the checkpoints that were stored with the state.
-        ends = self.membership.ends()
+        ends, reached = self.membership.ends(), dict[TopicPartition, int]()
         for partition in sorted(ends.keys() | batch.intakes.keys()):
             intake = batch.intakes.get(partition, Intake())
             readings = batch.readings.get(partition, [])
-            await self._advance(partition, intake, readings, ends.get(partition))
+            offsets = await self._advance(partition, intake, readings, ends.get(partition))
+            reached |= {TopicPartition(topic, partition): at for topic, at in offsets.items()}
 
         # 4. Publish what follows from the records alone, and so comes again if they do.
         stances, rejected = self.kafka.topic("stances"), self.kafka.topic("rejected")
         messages = []
         for partition, intake in batch.intakes.items():
             for reading in batch.readings[partition]:
-                post = reading.post if reading.post.deleted else reading.as_message()
+                post = reading.counted
                 messages.append(Outgoing(stances, post.thread_id, post.to_json()))
             for bad in intake.rejections:
                 messages.append(Outgoing(rejected, None, bad.model_dump_json().encode()))
@@ -90,13 +91,7 @@ class Pipeline:
         await send_all(self.producer, messages)
 
         # 5. Acknowledge.
-        await self.membership.acknowledge(
-            {
-                TopicPartition(topic, partition): max(offsets) + 1
-                for partition, intake in batch.intakes.items()
-                for topic, offsets in intake.offsets.items()
-            }
-        )
+        await self.membership.acknowledge(reached)
 
     @retry(
         retry=retry_if_exception_type(redis.RedisError),
@@ -105,7 +100,8 @@ class Pipeline:
     )
     async def _advance(
         self, partition: int, intake: Intake, readings: list[Reading], end: int | None
-    ) -> None:
+    ) -> dict[str, int]:
+        """Return the next offset of each topic that has moved."""
         stored = await asyncio.to_thread(self.tracker.offsets, partition)
         for topic, arrived in intake.offsets.items():
             place = TopicPartition(topic, partition)
@@ -128,6 +124,7 @@ class Pipeline:
         while checkpoints := await asyncio.to_thread(next, due, None):
             messages = (Outgoing(topic, each.thread_id, each.encoded) for each in checkpoints)
             await send_all(self.producer, messages)
+        return offsets
 
     async def _nothing_left(self, place: TopicPartition, end: int) -> bool:
         """Find out why no record comes, though the state has not reached the partition's end."""

@@ -3,16 +3,30 @@
 import logging
 import math
 import time
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Iterable
+from typing import TypeVar
 
-from aiokafka import TopicPartition
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from pydantic import ValidationError
 
-from model.errors import BadMessageError, UserError
-from model.messages import Verdict, validate
+from model.errors import UserError, explain
+from model.messages import Verdict
 from replay.kafka import Kafka
 from streamer.cluster.connect import Pulse
 
+Parsed = TypeVar("Parsed")
+
 log = logging.getLogger(__name__)
+
+
+def parsed(parse: Callable[[bytes], Parsed], records: Iterable[ConsumerRecord]) -> list[Parsed]:
+    messages = []
+    for record in records:
+        try:
+            messages.append(parse(record.value or b""))
+        except ValidationError as error:
+            log.warning("Skipped offset %d of %s: %s", record.offset, record.topic, explain(error))
+    return messages
 
 
 async def subscribe(
@@ -20,39 +34,46 @@ async def subscribe(
     wanted: Callable[[Verdict], bool],
     *,
     from_start: bool,
+    group: str | None = None,
     idle_seconds: float = math.inf,
 ) -> AsyncGenerator[list[Verdict], None]:
     """Yield verdicts as they come, and an empty list on connecting and whenever none does.
 
-    Ends when it has caught up and nothing wanted has come for `idle_seconds`.
+    A group's place moves past a list when the next is asked for. It ends when it has caught up
+    and nothing wanted has come for `idle_seconds`.
     """
-    await kafka.create_topics()
     topic = kafka.topic("verdicts")
-    async with kafka.consumer(topic) as consumer:
-        places: list[TopicPartition] = list(consumer.assignment())
+    await kafka.create_topics()
+    # It joins no group, so that a restart waits for no rebalance. It only keeps offsets there.
+    async with kafka.consumer(group_id=group and kafka.group(f"watch.{group}")) as consumer:
+        places = await kafka.places("verdicts")
+        consumer.assign(places)
         ends = await consumer.end_offsets(places)
-        if not from_start:
-            for place, end in ends.items():
-                consumer.seek(place, end)
-        log.info("Watching %s from %s", topic, "the start" if from_start else "now")
+        begins = await consumer.beginning_offsets(places) if from_start else ends
+        kept = {place: await consumer.committed(place) if group else None for place in places}
+        for place, offset in kept.items():
+            consumer.seek(place, begins[place] if offset is None else offset)
+        resumed = any(offset is not None for offset in kept.values())
+        start = "where it stopped" if resumed else "the start" if from_start else "now"
+        if group:
+            await consumer.commit({p: await consumer.position(p) for p in places})
+        log.info("Watching %s from %s", topic, start)
         yield []
         active, pulse = time.monotonic(), Pulse(kafka)
         while True:
             fetched = await consumer.getmany(timeout_ms=100)
-            verdicts = []
-            for record in (record for records in fetched.values() for record in records):
-                try:
-                    verdict = validate(Verdict, record.value or b"")
-                except BadMessageError as error:
-                    log.warning("Offset %d of %s is no verdict: %s", record.offset, topic, error)
-                    continue
-                if wanted(verdict):
-                    verdicts.append(verdict)
-            yield verdicts
-            if verdicts or any([await consumer.position(place) < ends[place] for place in places]):
+            records = (record for each in fetched.values() for record in each)
+            yield (verdicts := [*filter(wanted, parsed(Verdict.model_validate_json, records))])
+            if group and fetched:
+                await consumer.commit({p: each[-1].offset + 1 for p, each in fetched.items()})
+            if verdicts or await _is_behind(consumer, ends):
                 active = time.monotonic()
             elif time.monotonic() - active >= idle_seconds:
                 if await kafka.answers():
                     return
                 raise UserError(f"Kafka at {kafka.address} has gone, so verdicts may be missing.")
             await pulse.beat()
+
+
+async def _is_behind(consumer: AIOKafkaConsumer, ends: dict[TopicPartition, int]) -> bool:
+    return any([await consumer.position(place) < end for place, end in ends.items()])

@@ -14,6 +14,7 @@ from model.devices import choose_device
 from model.errors import BadMessageError, UserError
 from model.messages import validate
 from model.summary import Checkpoint
+from replay.authorities import read_authorities
 from replay.kafka import Kafka, Outgoing, send_all
 from streamer.cluster.connect import SESSION_SECONDS, Pulse, kafka_of, stop_signal, until_one_ends
 from streamer.cluster.intake import rejection
@@ -32,25 +33,21 @@ async def run_worker(settings: Settings, heartbeat: Path | None) -> None:
     device = choose_device(settings.device)
     await kafka.create_topics()
     new_matcher = matcher_maker(settings, settings.cache_dir)
-    scoring = _score(kafka, bundle, device, Pulse(kafka, heartbeat))
+    scorer = Scorer(bundle.manifest, bundle.judge(device), read_authorities(settings.authorities))
+    scoring = _score(kafka, scorer, bundle.manifest, device, Pulse(kafka, heartbeat))
     await (until_one_ends(scoring, run_matcher(kafka, new_matcher)) if new_matcher else scoring)
 
 
-async def _score(kafka: Kafka, bundle: Bundle, device: str, pulse: Pulse) -> None:
-    scorer, stop = Scorer(bundle.manifest, bundle.judge(device)), stop_signal()
+async def _score(kafka: Kafka, scorer: Scorer, model: Manifest, device: str, pulse: Pulse) -> None:
+    stop = stop_signal()
     group = {"group_id": kafka.group("worker"), "session_timeout_ms": SESSION_SECONDS * 1000}
     async with kafka.producer() as producer, kafka.consumer(**group) as consumer:
         consumer.subscribe([kafka.topic("checkpoints")])
-        log.info(
-            "Worker: publishing %s with %s on %s",
-            kafka.topic("verdicts"),
-            bundle.manifest.name,
-            device,
-        )
+        log.info("Worker: publishing %s with %s on %s", kafka.topic("verdicts"), model.name, device)
         while not stop.is_set():
             fetched = await consumer.getmany(timeout_ms=200, max_records=_BATCH)
             if records := [record for each in fetched.values() for record in each]:
-                answers = await asyncio.to_thread(_answer, records, scorer, bundle.manifest, kafka)
+                answers = await asyncio.to_thread(_answer, records, scorer, model, kafka)
                 await send_all(producer, answers)
                 # After a rebalance the new owner scores them again, with the same result.
                 with suppress(CommitFailedError, IllegalStateError):

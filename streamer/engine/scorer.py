@@ -6,6 +6,7 @@ import numpy as np
 
 from model.bundle import Manifest, RunJudge
 from model.decision import decide
+from model.matching.authorities import Authorities
 from model.messages import STANCES, VERACITIES, Finding, FindingReason, Verdict
 from model.summary import Checkpoint, head_inputs
 
@@ -16,18 +17,25 @@ _UNREAD_PRIORITY = 0.25
 
 
 class Scorer:
-    def __init__(self, manifest: Manifest, judge: RunJudge) -> None:
+    def __init__(
+        self, manifest: Manifest, judge: RunJudge, authorities: Authorities | None = None
+    ) -> None:
         self._manifest = manifest
         self._judge = judge
+        self._authorities = authorities or Authorities([])
 
     def score(self, checkpoints: Sequence[Checkpoint]) -> list[Verdict]:
         judged = self._judged(checkpoints)
         verdicts = []
         for checkpoint in checkpoints:
             decision, counts, understood = _DELETED, [0] * len(STANCES), True
+            by_authority = self._authorities.posted(checkpoint.source)
             if checkpoint.summary:
                 (*crowd, priority), counts, understood = next(judged)
-                threshold = self._manifest.label_threshold if understood else None
+                if by_authority:  # the head would take a denial for the rumour that it names
+                    crowd, priority = _EQUAL_ODDS, 0
+                judges = understood and not by_authority
+                threshold = self._manifest.label_threshold if judges else None
                 triaged = self._manifest.triage
                 decision = decide(crowd, priority, checkpoint.findings, threshold, triaged=triaged)
             stances = dict(zip(STANCES, counts, strict=True))
@@ -50,6 +58,7 @@ class Scorer:
                     reasons=reasons,
                     model=self._manifest.name,
                     understood=understood,
+                    by_authority=by_authority,
                     deleted=checkpoint.summary is None,
                 )
                 for moment in checkpoint.moments

@@ -51,14 +51,18 @@ class Supervisor(ExitStack):
         self._children.append((name, child, log))
 
     def start_engine(self, settings: Settings) -> None:
-        """Start an agent and a worker, and wait until both are at work."""
+        self.start_roles(settings, "agent", "worker")
+
+    def start_roles(self, settings: Settings, *roles: str) -> None:
+        """Start commands of ours, and wait until all are at work."""
         folder = Path(self.enter_context(TemporaryDirectory()))
-        roles = ("agent", "worker")
         for role in roles:
             # -P keeps a user's own model.py, in the current folder, from being imported.
             command = [sys.executable, "-P", "-m", "streamer", role, "--heartbeat"]
             self.start(f"the {role}", [*command, folder / role], None, settings.as_environment())
-        self.wait_until(lambda: all((folder / role).exists() for role in roles), "the engine")
+        self.wait_until(
+            lambda: all((folder / role).exists() for role in roles), f"the {' or '.join(roles)}"
+        )
 
     def check(self) -> None:
         """Raise if a child has ended."""

@@ -10,7 +10,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from model.messages import STANCES, Verdict
+from model.messages import LIVE, STANCES, Verdict
 from replay.report import counted
 from streamer.output.cells import printable
 from streamer.output.current import Current
@@ -22,8 +22,8 @@ _LEGEND = "S/D/Q/C: replies that support, deny, query, comment. A leaning is not
 
 
 class Board:
-    def __init__(self, title: str) -> None:
-        self._title = title
+    def __init__(self, title: str, shown: Callable[[Verdict], bool] = bool) -> None:
+        self._title, self._shown = title, shown
         self._current = Current()
         self._changes: deque[tuple[Verdict, Verdict]] = deque(maxlen=_CHANGES_SHOWN)
         self._verdicts = 0
@@ -35,14 +35,20 @@ class Board:
             if verdict.deleted:
                 kept = [pair for pair in self._changes if pair[1].thread_id != verdict.thread_id]
                 self._changes = deque(kept, _CHANGES_SHOWN)
-            if self._current.update(verdict) and old and not verdict.deleted:
+            if (
+                self._current.update(verdict)
+                and old
+                and not verdict.deleted
+                and self._shown(verdict)
+            ):
                 self._changes.append((old, verdict))
 
     def render(self, height: int) -> Group:
         threads = self._current.verdicts
-        recent = list(islice(reversed(threads.values()), max(1, height - _OTHER_LINES)))
+        wanted = filter(self._shown, reversed(threads.values()))
+        recent = list(islice(wanted, max(1, height - _OTHER_LINES)))
         table = Table(box=None, pad_edge=False, expand=True, padding=(0, 1, 0, 0))
-        for name in ("priority", "age", "S/D/Q/C", "leaning", "label"):
+        for name in ("feed", "priority", "age", "S/D/Q/C", "leaning", "label"):
             table.add_column(name, no_wrap=True)
         table.add_column("source", no_wrap=True, ratio=1)
         for verdict in sorted(recent, key=lambda verdict: -verdict.priority):
@@ -55,7 +61,7 @@ class Board:
         return Group(
             _line(f"{self._title} ({counts})", "bold"),
             Text(),
-            table if threads else Text("No verdicts yet."),
+            table if recent else Text("None matches." if threads else "No verdicts yet."),
             *([Text(), Text("Latest changes", "bold"), *changes] if changes else []),
             Text(),
             _line(_LEGEND, "dim"),
@@ -72,8 +78,9 @@ def _stand(verdict: Verdict) -> str:
 
 def _cells(verdict: Verdict) -> list[Text]:
     if verdict.deleted:
-        return [*[Text("-")] * 5, Text("(deleted)", "dim")]
+        return [*[Text("-")] * 6, Text("(deleted)", "dim")]
     return [
+        Text("live") if verdict.feed == LIVE else Text("replay", "dim"),
         Text(f"{verdict.priority:.2f}"),
         Text(when(verdict)),
         Text("/".join(str(verdict.stances[stance]) for stance in STANCES)),
@@ -84,8 +91,10 @@ def _cells(verdict: Verdict) -> list[Text]:
 
 
 @contextmanager
-def live_board(title: str) -> Iterator[Callable[[Sequence[Verdict]], None]]:
-    console, board = Console(), Board(title)
+def live_board(
+    title: str, shown: Callable[[Verdict], bool]
+) -> Iterator[Callable[[Sequence[Verdict]], None]]:
+    console, board = Console(), Board(title, shown)
     with Live(board.render(console.height), console=console, refresh_per_second=8) as live:
 
         def show(verdicts: Sequence[Verdict]) -> None:

@@ -9,11 +9,21 @@ from typing import Any, Generic, TypeVar
 from pydantic_core import to_json
 
 from model.matching.timelines import MAX_EVIDENCE, Verified
-from model.messages import Post, StancedPost, Verdict
+from model.messages import STANCES, VERACITIES, Post, StancedPost, Verdict
 from model.times import format_minutes
 
 Item = TypeVar("Item")
 Row = Mapping[str, Any]
+
+_NESTED = {"schema_version", "probabilities", "stances", "source", "reasons"}
+_FLAT = [name for name in Verdict.model_fields if name not in _NESTED]
+_OF_SOURCE = ("text", "url", "author", "platform", "created_at")
+VERDICT_COLUMNS = [
+    *_FLAT,
+    *(f"p_{veracity}" for veracity in VERACITIES),
+    *STANCES,
+    *(f"source_{name}" for name in _OF_SOURCE),
+]
 
 _RUMOUR_WIDTH = 40
 _INTERVAL = "{macro_f1:.3f} ({macro_f1_low:.2f}-{macro_f1_high:.2f})"
@@ -33,14 +43,10 @@ def when(verdict: Verdict) -> str:
 
 
 def _verdict_csv(verdict: Verdict) -> Row:
-    nested = {"schema_version", "probabilities", "stances", "source", "reasons"}
-    return {
-        **verdict.model_dump(exclude=nested),
-        **{f"p_{veracity}": p for veracity, p in verdict.probabilities.items()},
-        **{str(stance): count for stance, count in verdict.stances.items()},
-        "source_text": verdict.source.text,
-        "source_url": verdict.source.url,
-    }
+    values = [getattr(verdict, name) for name in _FLAT]
+    values += [*map(verdict.probabilities.get, VERACITIES), *map(verdict.stances.get, STANCES)]
+    values += [getattr(verdict.source, name) for name in _OF_SOURCE]
+    return dict(zip(VERDICT_COLUMNS, values, strict=True))
 
 
 def _verdict_table(verdict: Verdict) -> Row:

@@ -16,9 +16,9 @@ _MIN_TEXT = 20
 
 
 class CsvWriter:
-    def __init__(self, stream: TextIO) -> None:
+    def __init__(self, stream: TextIO, *, has_header: bool = False) -> None:
         self._writer = csv.writer(stream)
-        self._has_header = False
+        self._has_header = has_header
 
     def __call__(self, rows: Sequence[Row]) -> None:
         if rows and not self._has_header:

@@ -1,35 +1,11 @@
 import asyncio
 import json
-import os
-import subprocess
-from contextlib import ExitStack, contextmanager
 
 import pytest
 
 from replay.kafka import Kafka, Outgoing, send_all
 from streamer.local.services import free_port, is_listening
-from tests.helpers import COMMAND, require, wait_for
-
-
-@contextmanager
-def background(arguments, log, env=None):
-    with log.open("w") as stream:
-        process = subprocess.Popen(
-            [*COMMAND, *map(str, arguments)],
-            stdout=stream,
-            stderr=stream,
-            env=os.environ | (env or {}),
-        )
-    try:
-        yield process
-    finally:
-        process.terminate()
-        process.wait(90)
-
-
-def wait_for_line(process, log, text):
-    wait_for(lambda: text in log.read_text() or process.poll() is not None, 300)
-    assert text in log.read_text()
+from tests.helpers import background, require, wait_for_line
 
 
 def addresses(log):
@@ -93,12 +69,6 @@ class Cluster:
             return values
 
         return asyncio.run(consume())
-
-
-@pytest.fixture
-def stack():
-    with ExitStack() as opened:
-        yield opened
 
 
 @pytest.fixture

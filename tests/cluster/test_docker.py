@@ -22,9 +22,9 @@ def compose_services(*files):
 
 def test_ports_are_on_loopback_and_lasting_services_have_health_checks_and_volumes():
     services = compose_services("compose.yaml")
-    assert set(services) == {"kafka", "redis", "agent", "worker", "replay"}
+    assert set(services) == {"kafka", "redis", "agent", "worker", "console", "replay"}
     hosts = [port["host_ip"] for each in services.values() for port in each.get("ports", [])]
-    assert hosts == ["127.0.0.1"] * 2
+    assert hosts == ["127.0.0.1"] * 3
     assert all("healthcheck" in services[name] for name in services.keys() - {"replay"})
     assert all(each["volumes"] for each in services.values())
 
@@ -41,8 +41,10 @@ def test_gpu_override_gives_agent_and_worker_a_gpu_and_keeps_their_addresses():
 @pytest.mark.corpora
 def test_command_lines_and_health_checks_of_the_compose_file_work(cluster, tmp_path):
     services = compose_services("compose.yaml")
-    for name in ("agent", "worker", "replay"):
-        assert services[name]["environment"].keys() <= cluster.env.keys()
+    cluster.env["RUMORWATCH_TOKEN"] = "a-token-for-a-test"
+    for name in ("agent", "worker", "console", "replay"):
+        given = {key for key, value in services[name]["environment"].items() if value}
+        assert given - {"RUMORWATCH_HOST", "RUMORWATCH_CONSOLE_URL"} <= cluster.env.keys()
 
         def local(word, name=name):
             return word.replace("/tmp/alive", str(tmp_path / name))

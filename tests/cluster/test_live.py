@@ -6,22 +6,15 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from aiokafka import AIOKafkaProducer
 
-from model.messages import Finding, Post
+from model.messages import Finding
 from replay.kafka import partition_of
-from tests.helpers import deletion, wait_for
+from tests.helpers import deletion, live, wait_for
 
 pytestmark = pytest.mark.kafka
 
 
-def live(post_id, seconds_ago=0, thread=None):
-    created = datetime.now(UTC) - timedelta(seconds=seconds_ago)
-    return Post(
-        id=post_id, thread_id=thread or post_id, created_at=created, text=f"Is {post_id} so?"
-    )
-
-
 def test_checkpoint_fires_by_the_wall_clock_and_a_finding_and_a_deletion_follow(cluster):
-    cluster.start("up", until="Ready")
+    cluster.start("up", "--no-console", until="Ready")
     source = live("s", seconds_ago=297)
     cluster.send(source, live("r", 200, "s"))
     first, second = cluster.read(at_least=2)
@@ -50,14 +43,14 @@ def test_checkpoint_fires_by_the_wall_clock_and_a_finding_and_a_deletion_follow(
 def test_backlog_in_time_order_causes_no_revision(cluster):
     replies = [live(f"r{n}", 4000 - n * 0.6, "s") for n in range(6000)]
     cluster.send(live("s", 4001), *replies)
-    cluster.start("up", until="Ready")
+    cluster.start("up", "--no-console", until="Ready")
     cluster.read("stances", at_least=6001)
     wait_for(lambda: cluster.read(at_least=5)[-1]["checkpoint_minutes"] == 60)
     assert [verdict["revision"] for verdict in cluster.read()] == [0] * 5
 
 
 def test_bad_messages_are_rejected_with_reasons_and_stop_nothing(cluster):
-    cluster.start("up", until="Ready")
+    cluster.start("up", "--no-console", until="Ready")
     bad = {
         "not JSON": ("k", b"{oops"),
         "UTF-8": ("k", b'{"id": "\xff"}'),
@@ -90,5 +83,5 @@ def test_transaction_markers_are_no_loss_and_do_not_hold_the_clock(cluster):
                     await producer.send(cluster.kafka.topic("posts"), each.to_json(), b"s")
 
     asyncio.run(produce())
-    cluster.start("up", until="Ready")
+    cluster.start("up", "--no-console", until="Ready")
     assert [verdict["replies"] for verdict in cluster.read(at_least=2)] == [0, 1]

@@ -7,8 +7,8 @@ import pytest
 import redis
 
 from streamer.local.services import free_port
-from tests.cluster.conftest import Cluster, addresses, background, wait_for_line
-from tests.helpers import post, require, run
+from tests.cluster.conftest import Cluster, addresses
+from tests.helpers import background, post, require, run, wait_for_line
 
 pytestmark = pytest.mark.kafka
 

@@ -7,8 +7,18 @@ import pytest
 
 from model.messages import Post, Tick
 from streamer.local.services import free_port, is_listening
-from tests.cluster.conftest import background, wait_for_line
-from tests.helpers import STORY, at, last_revisions, require, rows, run, wait_for, write_posts
+from tests.helpers import (
+    STORY,
+    at,
+    background,
+    last_revisions,
+    require,
+    rows,
+    run,
+    wait_for,
+    wait_for_line,
+    write_posts,
+)
 
 pytestmark = pytest.mark.kafka
 
@@ -26,7 +36,7 @@ def story(feed):
 @pytest.mark.corpora
 def test_two_replays_of_rumoureval_2017_each_equal_score(cluster):
     offline = last_revisions(rows(run("score", "rumoureval2017:test")))
-    cluster.start("up", until="Ready")
+    cluster.start("up", "--no-console", until="Ready")
     for replays in (1, 2):
         feed = run("replay", "rumoureval2017:test", env=cluster.env).stdout.strip()
         cluster.read(at_least=replays * len(offline))
@@ -41,7 +51,7 @@ def test_two_replays_of_rumoureval_2017_each_equal_score(cluster):
 
 def test_shuffled_and_repeated_posts_after_the_clock_has_passed_end_as_score_does(cluster):
     offline = last_revisions(rows(run("score", STORY)))
-    cluster.start("up", until="Ready")
+    cluster.start("up", "--no-console", until="Ready")
     posts = story("f") * 2
     random.Random(1).shuffle(posts)
     cluster.send(*close("f"))
@@ -82,7 +92,7 @@ def test_killed_agent_and_worker_lose_nothing_and_contradict_nothing(cluster, tm
 
 
 def test_watch_filters_by_thread_and_change_and_starts_from_now(cluster):
-    cluster.start("up", until="Ready")
+    cluster.start("up", "--no-console", until="Ready")
     run("replay", STORY, "--feed", "f", env=cluster.env)
     dam = [verdict for verdict in cluster.read(at_least=5 * 28) if verdict["thread_id"] == "dam"]
 

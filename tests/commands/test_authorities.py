@@ -99,7 +99,9 @@ def test_verify_labels_rumours_and_scores_those_with_gold_labels(tmp_path):
 def test_demo_ends_as_score_does_with_the_dam_denied():
     listed = STORY.with_name("authorities.csv")
     offline = rows(run("score", STORY, "--authorities", listed))
-    assert last_revisions(rows(run("demo", "--speed", "max"))) == last_revisions(offline)
+    assert last_revisions(rows(run("demo", "--speed=max", "--no-console"))) == last_revisions(
+        offline
+    )
     assert {verdict["revision"] for verdict in offline} == {0}
     labelled = [verdict for verdict in offline if verdict["label"]]
     assert {(v["thread_id"], v["label"], v["basis"]) for v in labelled} == {
@@ -107,6 +109,8 @@ def test_demo_ends_as_score_does_with_the_dam_denied():
     }
     assert [v["checkpoint_minutes"] for v in labelled] == [None, *range(120, 1441, 60)]
     assert {v["reasons"][0]["by"] for v in labelled} == {"Marrowby Water"}
+    own = {(v["thread_id"], v["priority"], v["leaning"]) for v in offline if v["by_authority"]}
+    assert own == {("water", 0, "unverified")}
 
 
 @pytest.mark.large
@@ -124,7 +128,7 @@ def test_conflicting_statements_leave_no_label_and_raise_the_priority(tmp_path):
 
 def test_without_its_models_the_demo_goes_on_and_score_says_why_it_cannot(tmp_path):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
-    demo = run("demo", "--speed", "max", env=offline)
+    demo = run("demo", "--speed=max", "--no-console", env=offline)
     assert "goes on without its authority" in demo.stderr
     assert {verdict["basis"] for verdict in rows(demo)} == {"crowd"}
     listed = STORY.with_name("authorities.csv")

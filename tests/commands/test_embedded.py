@@ -72,7 +72,7 @@ def test_one_checkpoint_alone_is_as_it_is_among_the_others(story):
     "command", [["demo", "--speed=50000", "--no-statements"], ["monitor", STORY, "--speed=max"]]
 )
 def test_replayed_in_one_process_the_verdicts_are_those_of_score(story, command):
-    verdicts = rows(run(*command))
+    verdicts = rows(run(*command, "--no-console"))
     assert len(verdicts) == len(story)
     assert last_revisions(verdicts) == last_revisions(story)
 
@@ -120,12 +120,23 @@ def test_text_stays_text_in_csv_in_a_table_and_on_the_board(tmp_path):
         (["score", STORY, "--checkpoints", "9d"], 1, "limit of 7 days"),
         (["score"], 2, "Missing argument"),
         (["monitor", STORY, "--speed", "0"], 2, "neither a number above 0 nor `max`"),
+        (["monitor", "--no-console"], 2, "needs a SOURCE"),
+        *(
+            ([command, "--host", "0.0.0.0"], 1, "needs a token")
+            for command in ("demo", "monitor", "console", "up")
+        ),
+        (["monitor", "--token", "short"], 1, "token: use 12 to 256"),
+        (
+            ["monitor", "--webhook", "hooks.example/secret"],
+            1,
+            "webhook: Input should be a valid URL",
+        ),
         (["replay", STORY, "--feed", "live"], 2, "follows the wall clock"),
         (["watch", "--namespace", "a b"], 1, "namespace: use up to 128 letters"),
         (["data", "fetch", "phem"], 1, "phem is not a corpus"),
         *(
             ([*command, "--kafka", f"127.0.0.1:{free_port()}"], 1, "no Kafka at 127.0.0.1:")
-            for command in (["replay", STORY], ["watch"], ["agent"], ["worker"])
+            for command in (["replay", STORY], ["watch"], ["agent"], ["worker"], ["console"])
         ),
     ],
 )
@@ -140,7 +151,9 @@ def test_mistake_gets_one_line_that_names_it(arguments, status, message):
 def test_demo_keeps_nothing_not_even_a_librarys_telemetry(tmp_path):
     environment = {"HOME": str(tmp_path), "RUMORWATCH_DEVICE": "cpu"}
     subprocess.run(
-        [*COMMAND, "demo", "--speed=max", "--no-statements"], env=environment, check=True
+        [*COMMAND, "demo", "--speed=max", "--no-statements", "--no-console"],
+        env=environment,
+        check=True,
     )
     assert list(tmp_path.iterdir()) == []
 

@@ -16,6 +16,7 @@ def test_wheel_scores_a_file_outside_the_checkout_beside_a_users_own_model_py(tm
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     (wheel,) = tmp_path.glob("*.whl")
     data = {"streamer/local/pom.xml", "model/training/supplement/sources.csv"}
+    data |= {f"streamer/console/{name}" for name in ("schema.sql", "templates/queue.html")}
     assert data <= set(zipfile.ZipFile(wheel).namelist())
 
     environment = tmp_path / "environment"

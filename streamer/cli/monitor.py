@@ -1,0 +1,170 @@
+"""The commands that run the engine and the console in one process."""
+
+import logging
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from model.errors import UserError
+from streamer.cli.options import (
+    CONSOLE_SETTINGS,
+    CORPUS_SETTINGS,
+    MODEL_SETTINGS,
+    SERVER_SETTINGS,
+    Format,
+    Output,
+    Speed,
+    Stance,
+    StanceSource,
+    WithConsole,
+    with_settings,
+)
+
+if TYPE_CHECKING:
+    from streamer.console.desk import Desk
+    from streamer.engine.tracker import Batch
+    from streamer.matcher.matcher import Matcher
+    from streamer.settings import Settings
+
+app = typer.Typer()
+log = logging.getLogger(__name__)
+
+
+@app.command()
+@with_settings(*MODEL_SETTINGS, *SERVER_SETTINGS)
+def demo(
+    settings: "Settings",
+    speed: Speed = 240,
+    statements: Annotated[
+        bool, typer.Option(help="Whether the story's authority is heard, which needs a download.")
+    ] = True,
+    console: WithConsole = True,
+    output: Output = None,
+) -> None:
+    """Watch a small made-up story unfold in the console."""
+    import replay.demo
+
+    folder = Path(replay.demo.__file__).parent
+    settings.authorities = folder / "authorities.csv" if statements else None
+    settings.webhook = None
+    story, title = [str(folder / "story.jsonl")], "Demo: a made-up story about a made-up town"
+    run = _Run(settings, story, StanceSource.PREDICTED, speed, output, title, is_demo=True)
+    run.in_console() if console else run.in_terminal()
+
+
+@app.command()
+@with_settings(*MODEL_SETTINGS, "authorities", *CONSOLE_SETTINGS, "namespace", *CORPUS_SETTINGS)
+def monitor(
+    settings: "Settings",
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[SOURCE]...",
+            help="Posts to replay, as for `score`. Without any, it takes live posts over HTTP.",
+        ),
+    ] = None,
+    speed: Speed = 3600,
+    stance: Stance = StanceSource.PREDICTED,
+    console: WithConsole = True,
+    output: Output = None,
+) -> None:
+    """Run the engine and the console in one process, on a replay or on live posts."""
+    if not sources and not console:
+        raise typer.BadParameter("it needs a SOURCE to replay", param_hint="--no-console")
+    title = f"Replay of {' '.join(sources)}" if sources else ""
+    run = _Run(settings, sources or [], stance, speed, output, title)
+    run.in_console() if console else run.in_terminal()
+
+
+@dataclass
+class _Run:
+    settings: "Settings"
+    sources: Sequence[str]
+    stance: StanceSource
+    speed: float
+    output: Format | None
+    title: str
+    is_demo: bool = False
+
+    def in_terminal(self) -> None:
+        from replay.pacing import paced
+        from replay.sources import new_feed
+        from streamer.cli.streams import changing_verdicts, spooled
+        from streamer.embedded import Embedded
+
+        engine, matcher, feed = Embedded(self.settings), self._matcher(), new_feed()
+        with (
+            spooled(self.settings, self.sources, self.stance, feed) as spool,
+            changing_verdicts(self.output, self.title) as show,
+            closing(engine.monitor(paced(spool.by_time(), self.speed), feed, matcher)) as changes,
+        ):
+            for verdicts in changes:
+                show(verdicts)
+
+    def in_console(self) -> None:
+        from streamer.console.address import listen
+
+        listener = listen(self.settings)
+        from replay.pacing import paced
+        from replay.sources import new_feed
+        from streamer.cli.streams import changing_verdicts, spool_of
+        from streamer.console.opening import announce, open_console
+        from streamer.embedded import Embedded, read_ahead
+        from streamer.monitor import run_monitor
+
+        with suppress(KeyboardInterrupt), ExitStack() as stack:
+            # 1. Read the input and load the models, so that a mistake comes before the address.
+            engine, feed = Embedded(self.settings), new_feed()
+            folder = None if self.sources else self._own_folder(stack)
+            spool, report = spool_of(self.settings, self.sources, self.stance, feed)
+            stack.callback(spool.close)
+            if self.sources:
+                log.info("%s", report)
+            matcher = self._matcher()
+
+            # 2. Serve.
+            desk = stack.enter_context(open_console(self.settings, listener, folder, self.title))
+            announce(desk, stdout_is_free=self.output is None)
+            show = None
+            if self.output:
+                show = stack.enter_context(changing_verdicts(self.output, self.title))
+
+            # 3. Feed it.
+            batches = read_ahead(engine.reader, paced(spool.by_time(), self.speed), feed)
+            replay = stack.enter_context(closing(self._narrated(batches, desk)))
+            run_monitor(engine, matcher, desk, replay, folder and folder / "state.sqlite", show)
+
+    def _narrated(self, batches: "Iterator[Batch]", desk: "Desk") -> "Generator[Batch]":
+        from streamer.engine.tracker import Batch
+
+        if self.is_demo and self.output is None:
+            log.info("The story begins when you open it. Ctrl-C stops.")
+            while not desk.visited.wait(0.1):
+                yield Batch()
+        yield from batches
+        if self.sources:
+            log.info("The replay has ended. The console stays open until Ctrl-C.")
+
+    def _own_folder(self, stack: ExitStack) -> Path:
+        from streamer.console.opening import claimed
+
+        folder = self.settings.home / "monitor" / self.settings.namespace
+        if not stack.enter_context(claimed(folder)):
+            raise UserError(f"another monitor is using {folder}. Give this one a --namespace.")
+        log.info("Taking live posts at POST /api/posts, and keeping them in %s", folder)
+        return folder
+
+    def _matcher(self) -> "Matcher | None":
+        from streamer.matcher.loading import load_matcher
+
+        try:
+            return load_matcher(self.settings)
+        except UserError as error:
+            if not self.is_demo:
+                raise
+            log.warning("The demo goes on without its authority: %s", error)
+            return None

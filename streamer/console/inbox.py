@@ -1,0 +1,62 @@
+"""Posts that came over HTTP, on their way to the engine or to Kafka. Their senders wait."""
+
+import asyncio
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
+
+from model.errors import UserError
+from model.messages import Post
+
+_PARCEL = 1024
+_MAX_WAITING = 200_000
+
+
+@dataclass
+class Delivery:
+    posts: list[Post] = field(default_factory=list)
+    receipts: list[Future[None]] = field(default_factory=list)
+
+    def confirm(self) -> None:
+        """Tell the senders that their posts are safe."""
+        while self.receipts:
+            self.receipts.pop().set_result(None)
+
+    def fail(self, reason: str) -> None:
+        while self.receipts:
+            self.receipts.pop().set_exception(UserError(reason))
+
+
+class Inbox:
+    def __init__(self) -> None:
+        self._parcels: SimpleQueue[tuple[Sequence[Post], Future[None]]] = SimpleQueue()
+        self._given = self._taken = 0  # each is written by one thread
+
+    @property
+    def waiting(self) -> int:
+        return self._given - self._taken
+
+    async def send(self, posts: Sequence[Post]) -> None:
+        """Return once the posts are safe. Raises `UserError` if some may not be."""
+        if self.waiting > _MAX_WAITING:
+            raise UserError(f"Over {_MAX_WAITING:,} posts are waiting already.")
+        self._given += len(posts)
+        receipts = []
+        for start in range(0, len(posts), _PARCEL):
+            receipt: Future[None] = Future()
+            receipt.set_running_or_notify_cancel()  # a sender that leaves takes nothing back
+            self._parcels.put((posts[start : start + _PARCEL], receipt))
+            receipts.append(asyncio.wrap_future(receipt))
+        await asyncio.gather(*receipts)
+
+    def take(self, wait_seconds: float) -> Delivery:
+        delivery = Delivery()
+        with suppress(Empty):
+            while len(delivery.posts) < _PARCEL:
+                posts, receipt = self._parcels.get(timeout=0 if delivery.posts else wait_seconds)
+                delivery.posts += posts
+                delivery.receipts.append(receipt)
+        self._taken += len(delivery.posts)
+        return delivery

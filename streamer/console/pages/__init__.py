@@ -1,0 +1,25 @@
+"""The console's three views."""
+
+from nicegui import ui
+from starlette.requests import Request
+
+from streamer.console.desk import Desk
+from streamer.console.pages.frame import frame
+from streamer.console.pages.queue import QueuePage
+from streamer.console.pages.system import SystemPage
+from streamer.console.pages.thread import ThreadPage
+
+_FIRST_ANSWER_SECONDS = 30
+
+
+def add_pages(desk: Desk) -> None:
+    for path, kind in (("/", QueuePage), ("/thread", ThreadPage), ("/system", SystemPage)):
+        _add(desk, path, kind)
+
+
+def _add(desk: Desk, path: str, kind: type[QueuePage | ThreadPage | SystemPage]) -> None:
+    @ui.page(path, response_timeout=_FIRST_ANSWER_SECONDS)
+    async def page(request: Request) -> None:
+        with frame(desk, request):
+            await kind(desk, request).open()
+        desk.visited.set()

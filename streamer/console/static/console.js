@@ -1,0 +1,45 @@
+// What cannot wait for the server: keys, focus, and remembering the theme.
+
+function switchTheme(cookie) {
+  const theme = document.body.classList.contains("body--dark") ? "light" : "dark";
+  document.cookie = `${cookie}=${theme}; path=/; max-age=31536000; samesite=lax`;
+  return theme;
+}
+
+// A click leaves the focus on a row too, but that is no reason to hold the queue still.
+function isOnKeys(event) {
+  return event.type === "focusin"
+    ? event.target.matches(":focus-visible")
+    : event.currentTarget.contains(event.relatedTarget);
+}
+
+// It is heard before Quasar closes a menu, so that one Escape does not do two things.
+window.addEventListener(
+  "keydown",
+  (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector(".q-menu")) return;
+    const active = document.activeElement;
+    const rows = [...document.querySelectorAll(".queue > a[href]")];
+    const at = rows.indexOf(active);
+    const arrows = { ArrowDown: 1, ArrowUp: -1 };
+    const step = { j: 1, k: -1 }[event.key] ?? (at >= 0 ? arrows[event.key] : undefined);
+
+    if (event.key === "Escape") {
+      if (location.pathname === "/") active.blur();
+      else if (document.referrer && history.length > 1) history.back();
+      else location.assign("/");
+    } else if (active.matches("[data-search]") && ["Enter", "ArrowDown"].includes(event.key)) {
+      rows[0]?.focus();
+    } else if (active.matches("input")) {
+      return;
+    } else if (event.key === "/") {
+      document.querySelector("[data-search]")?.focus();
+    } else if (step) {
+      rows[Math.max(0, at + step)]?.focus();
+    } else {
+      return;
+    }
+    event.preventDefault();
+  },
+  { capture: true },
+);

@@ -1,0 +1,70 @@
+"""The engine in one process, feeding a console: from a replay, and from posts sent over HTTP."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, nullcontext
+from itertools import chain, repeat
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from model import times
+from model.messages import LIVE, Post, Verdict
+from streamer.console.desk import Desk
+from streamer.console.readmodel import News
+from streamer.embedded import Embedded
+from streamer.engine.tracker import Batch
+from streamer.matcher.background import Background
+
+if TYPE_CHECKING:
+    from streamer.matcher.matcher import Matcher
+
+_IDLE_SECONDS = 0.1  # how often the live clock moves when nothing arrives
+
+
+def run_monitor(
+    engine: Embedded,
+    matcher: "Matcher | None",
+    desk: Desk,
+    replay: Iterable[Batch],
+    state: Path | None,
+    show: Callable[[Sequence[Verdict]], None] | None,
+) -> None:
+    """Run until interrupted."""
+    findings = desk.queries.all_findings()
+    if matcher:
+        matcher.remember(findings)
+        for posts in desk.queries.all_posts():
+            matcher.take(posts)
+            desk.health.report(0, {})
+    with closing(Background(matcher)) if matcher else nullcontext() as background:
+        # The findings come again in case a crash fell between the read model and the engine.
+        batches = chain([Batch(findings=findings)], _batches(engine, background, desk, replay))
+        for verdicts in engine.verdicts(batches, state):
+            desk.model.take(News(verdicts))
+            if show:
+                show(verdicts)
+
+
+def _batches(
+    engine: Embedded, matcher: Background | None, desk: Desk, replay: Iterable[Batch]
+) -> Iterator[Batch]:
+    """The next batch is asked for only once the last, and its verdicts, are stored."""
+    clocks: dict[str, int] = {}
+    count = 0
+    for replayed in chain(replay, repeat(None)):
+        delivery = desk.inbox.take(0 if replayed else _IDLE_SECONDS)
+        clocks |= (replayed.clocks if replayed else {}) | {LIVE: _live_clock(delivery.posts, desk)}
+        readings = [*(replayed.readings if replayed else ()), *engine.reader.read(delivery.posts)]
+        findings = matcher.exchange([reading.post for reading in readings]) if matcher else []
+        desk.model.take(News(posts=[each.counted for each in readings], findings=findings))
+        yield Batch(readings, findings, clocks=clocks)
+        delivery.confirm()
+        count += len(readings)
+        desk.health.report(count, {"engine": desk.inbox.waiting})
+
+
+def _live_clock(posts: Sequence[Post], desk: Desk) -> int:
+    """While more posts wait it follows these, so that a backlog in time order is not revised."""
+    if not desk.inbox.waiting:
+        return times.now()
+    created = [times.to_micros(post.created_at) for post in posts if post.created_at]
+    return min(max(created, default=-times.END_OF_TIME), times.now()) - 1
