@@ -28,6 +28,7 @@ lint: install
 
 bench: install
 	$(BIN)/python -m benchmarks.throughput
+	$(BIN)/python -m benchmarks.console
 
 schemas: install
 	$(BIN)/python -m model.schemas docs/schemas

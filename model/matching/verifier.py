@@ -7,14 +7,14 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics.pairwise import cosine_similarity
 
 from model.matching.entailment import Confirmer
-from model.matching.index import NGRAMS, Floats, Likeness, Rarity, Sketcher
+from model.matching.index import NGRAMS, Floats, Likeness, Sketcher
 from model.matching.timelines import BEARINGS, NEITHER, Bearing, Entry, Pair, Rumour, Verified
 from model.matching.wording import cleaned, folded, is_arabic, sounds_like_denial, without_articles
 
+_EMBEDDED, _JUDGED = 12, 8  # as many as two cores take in under three seconds
 # These were chosen on the training rumours.
-_EMBEDDED, _JUDGED = 12, 8
 _MEANING_WEIGHT, _DENIAL_WEIGHT = 0.15, 0.12
-_ECHO_WEIGHT = 0.3
+_BEARING_WEIGHT, _ECHO_WEIGHT, _NEIGHBOUR_WEIGHT = 0.5, 0.3, 0.1
 _DECISIVE = 0.5
 
 Candidate = tuple[Entry, Pair, float]
@@ -22,10 +22,18 @@ Candidate = tuple[Entry, Pair, float]
 
 def candidates(rumours: Sequence[Rumour], sketch: Sketcher) -> list[list[Candidate]]:
     """Return the entries of each timeline that are worth the large model's time, best first."""
-    shortlists = [_by_wording(rumour) for rumour in rumours]
+    return [each[:_JUDGED] for each in _retrieved(rumours, sketch)]
+
+
+def _retrieved(rumours: Sequence[Rumour], sketch: Sketcher) -> list[list[Candidate]]:
+    ranked = [_by_wording(rumour) for rumour in rumours]
+    shortlists = [_shortlist(each) for each in ranked]
     if texts := [text for each in shortlists for _, pair, _ in each for text in pair]:
         sketch(texts)  # all at once is faster
-    return [_by_meaning(each, sketch) if each else [] for each in shortlists]
+    return [
+        (_by_meaning(shortlist, sketch) if shortlist else []) + each[len(shortlist) :]
+        for each, shortlist in zip(ranked, shortlists, strict=True)
+    ]
 
 
 def _by_wording(rumour: Rumour) -> list[Candidate]:
@@ -35,10 +43,21 @@ def _by_wording(rumour: Rumour) -> list[Candidate]:
         return []
     scores = _shared_wording(claim, texts)
     scores += _DENIAL_WEIGHT * np.array([*map(sounds_like_denial, texts)])
-    # Wording cannot rank a timeline that is mostly in another script.
-    foreign = 2 * sum(is_arabic(text) != is_arabic(claim) for text in texts if text) > len(texts)
-    best = np.argsort(-scores, kind="stable")[: None if foreign else _EMBEDDED]
-    return [(rumour.timeline[i], Pair(claim, texts[i]), scores[i]) for i in best if texts[i]]
+    order = np.argsort(-scores, kind="stable")
+    return [
+        (rumour.timeline[i], Pair(claim, texts[i]), scores[i]) for i in order if folded(texts[i])
+    ]
+
+
+def _shortlist(ranked: list[Candidate]) -> list[Candidate]:
+    """Return those that the encoder is to put in order."""
+    foreign = [is_arabic(claim) != is_arabic(statement) for _, (claim, statement), _ in ranked]
+    if 2 * sum(foreign) > len(ranked):  # wording cannot rank another script
+        return ranked
+    shortlist = ranked[:_EMBEDDED]
+    # The encoder takes many Arabic posts for one another, and only spoils their order.
+    all_arabic = all(is_arabic(text) for _, pair, _ in shortlist for text in pair)
+    return [] if all_arabic else shortlist
 
 
 def _shared_wording(claim: str, texts: Sequence[str]) -> Floats:
@@ -55,11 +74,10 @@ def _shared_wording(claim: str, texts: Sequence[str]) -> Floats:
 def _by_meaning(shortlist: list[Candidate], sketch: Sketcher) -> list[Candidate]:
     claim = sketch([shortlist[0][1].claim])
     alike = Likeness.of(claim, sketch([pair.statement for _, pair, _ in shortlist]))
-    # The encoder takes many Arabic posts for one another, and only spoils their order.
     weight = 0 if claim.arabic.item() else _MEANING_WEIGHT
     bonuses = (weight * alike.meaning + alike.guessed)[0]
     scored = [(e, pair, s + bonus) for (e, pair, s), bonus in zip(shortlist, bonuses, strict=True)]
-    return sorted(scored, key=lambda each: -each[2])[:_JUDGED]
+    return sorted(scored, key=lambda each: -each[2])
 
 
 def bearing_of(probabilities: Floats) -> Bearing:
@@ -69,25 +87,30 @@ def bearing_of(probabilities: Floats) -> Bearing:
 
 
 def verify(rumours: Sequence[Rumour], confirm: Confirmer) -> list[Verified]:
-    found = candidates(rumours, confirm.reader.sketch)
-    judged = confirm([pair for each in found for _, pair, _ in each])
-    ends = np.cumsum([len(each) for each in found])
+    found = _retrieved(rumours, confirm.reader.sketch)
+    judged = confirm([pair for each in found for _, pair, _ in each[:_JUDGED]])
+    ends = np.cumsum([len(each[:_JUDGED]) for each in found])
     return [
-        Verified(
-            rumour, bearing_of(odds), _ranked(each, odds, confirm.reader.rarity) if each else []
-        )
+        Verified(rumour, bearing_of(odds), _ranked(rumour, each, odds) if each else [])
         for rumour, each, odds in zip(rumours, found, np.split(judged, ends), strict=False)
     ]
 
 
-def _ranked(found: list[Candidate], odds: Floats, rarity: Rarity) -> list[tuple[Entry, float]]:
-    """Score by likeness to the rumour, the chance of bearing on it, and likeness to the best."""
+def _ranked(rumour: Rumour, found: list[Candidate], odds: Floats) -> list[tuple[Entry, float]]:
+    """The statement that decided comes first. Those that echo or continue it rise, judged or not."""
     entries, pairs, likeness = zip(*found, strict=True)
-    scores = np.clip(likeness, 0, 1) + 1 - odds[:, -1]
+    scores = np.clip(likeness, 0, 1)
+    scores[: len(odds)] += _BEARING_WEIGHT * (1 - odds[:, -1])
     label = bearing_of(odds)
     best = int((scores if label == NEITHER else odds[:, BEARINGS.index(label)]).argmax())
-    scores[best] = scores.max()  # the statement that decided comes first
-    echoes = rarity.overlaps([pairs[best].statement], [pair.statement for pair in pairs])[0]
-    scores = (scores + _ECHO_WEIGHT * echoes) / (2 + _ECHO_WEIGHT)
+    scores += _ECHO_WEIGHT * _shared_wording(pairs[best].statement, [p.statement for p in pairs])
+    # A long statement is posted in parts, and only one of them names its subject.
+    at = rumour.timeline.index(entries[best])
+    parts = [
+        e for e in rumour.timeline[max(0, at - 1) : at + 2] if e.account == entries[best].account
+    ]
+    scores += _NEIGHBOUR_WEIGHT * np.array([entry in parts for entry in entries])
+    scores[best] = scores.max()
+    scores /= 1 + _BEARING_WEIGHT + _ECHO_WEIGHT + _NEIGHBOUR_WEIGHT
     order = sorted(range(len(found)), key=lambda i: (i != best, -scores[i]))
     return [(entries[i], float(scores[i])) for i in order]

@@ -63,7 +63,7 @@ def texts(page):
 def test_real_threads_fill_the_queue_and_one_opens(start, page):
     scored = rows(run("score", "rumoureval2017:test", "--at=24h"))
     scored.sort(key=lambda v: (v["priority"], v["source"]["created_at"]), reverse=True)
-    console = start("monitor", "rumoureval2017:test", "--speed=3600")
+    console = start("monitor", "rumoureval2017:test", "--speed=20000")
     visit(page, console.url)
     count = page.locator(".count h1")
     assert count.inner_text() != "28 threads"
@@ -73,7 +73,7 @@ def test_real_threads_fill_the_queue_and_one_opens(start, page):
     expect(page.locator(".queue .priority b")).to_have_text(expected[:25], timeout=300_000)
     expect(page.locator(".queue .feed.replay")).to_have_count(25)
     expect(page.locator(".queue .label")).to_have_count(0)
-    page.get_by_role("link", name="Next").click()
+    page.get_by_role("link", name="Next →").click()
     expect(page.locator(".queue .priority b")).to_have_text(expected[25:])
 
     largest = max(scored, key=lambda v: v["replies"])
