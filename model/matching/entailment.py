@@ -17,6 +17,7 @@ from model.matching.memo import Memo
 from model.matching.network import PairNetwork, by_length
 from model.matching.timelines import BEARINGS, Pair
 from model.matching.wording import (
+    denial_may_mislead,
     has_negation,
     names_missing,
     numbers_differ,
@@ -32,6 +33,7 @@ OUTPUT_LAYER = SHIPPED / "bearing.safetensors"
 _LAYER = 10
 _FORMAT = "1"
 _ENTAILED, _CONTRADICTED = -3, -1  # the model's own logits end a pair's state
+_CERTAIN = 0.9
 
 
 @dataclass(frozen=True)
@@ -70,9 +72,12 @@ class PairReader:
     def features(self, pairs: Sequence[Pair]) -> Floats:
         """Return a row a pair: the entailment model's state, then the texts' likeness and signs."""
         self.sketch([text for pair in pairs for text in pair])  # all at once is faster
-        states = self._states(pairs)
-        own_odds = softmax(states[:, _ENTAILED:], axis=1)
-        return np.hstack([states, own_odds, [self._signs(*pair) for pair in pairs]])
+        signs = [self._signs(*pair) for pair in pairs]
+        return np.hstack([self._states(pairs), self.own_odds(pairs), signs])
+
+    def own_odds(self, pairs: Sequence[Pair]) -> Floats:
+        """Return the published model's probabilities of entailment, neither and contradiction."""
+        return np.asarray(softmax(self._states(pairs)[:, _ENTAILED:], axis=1))
 
     def is_about(self, claim: str, topics: Sequence[str]) -> bool:
         states = self._states([Pair(f"This text is about {topic}.", claim) for topic in topics])
@@ -118,4 +123,15 @@ class Confirmer:
 
     def __call__(self, pairs: Sequence[Pair]) -> Floats:
         pairs = [Pair(claim, without_pleas(statement)) for claim, statement in pairs]
-        return self.output(self.reader.features(pairs)) if pairs else np.empty((0, len(BEARINGS)))
+        if not pairs:
+            return np.empty((0, len(BEARINGS)))
+        odds = self.output(self.reader.features(pairs))
+        # The output layer leans on phrases of denial. Where they may mislead, it only says whether
+        # the statement bears on the claim, and the published model must be certain of the side.
+        if rows := [row for row, pair in enumerate(pairs) if denial_may_mislead(*pair)]:
+            own = self.reader.own_odds([pairs[row] for row in rows])
+            odds[rows, :-1] = (1 - odds[rows, -1:]) * (
+                own[:, [_ENTAILED, _CONTRADICTED]] > _CERTAIN
+            )
+            odds[rows, -1] = 1 - odds[rows, :-1].sum(axis=1)
+        return odds

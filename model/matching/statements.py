@@ -11,7 +11,7 @@ from model.matching.authorities import Authority
 from model.matching.entailment import Confirmer
 from model.matching.index import Floats, Likeness
 from model.matching.timelines import Pair
-from model.matching.wording import as_answer, cleaned, folded
+from model.matching.wording import as_answer, cleaned, folded, is_arabic
 from model.messages import MAX_FINDING_CHARACTERS, Finding
 from model.times import DAY, from_micros
 
@@ -25,6 +25,8 @@ _LIKELY = 0.21
 # chosen on the stream of dev's timelines.
 _CLOSE = 0.35
 _SURE_IF_LIKELY, _SURE_IF_CLOSE = 0.95, 0.6
+# Arabic has no capitals to show that the names differ, so a like event more easily seems support.
+_SURE_IF_ARABIC_SUPPORT = 0.8
 _MIN_WORDS = 2  # a bare link or name claims nothing
 
 
@@ -82,7 +84,7 @@ class StatementRule:
         return [
             _finding(source, statement, supports, refutes)
             for (source, statement), (supports, refutes, _) in judged
-            if max(supports, refutes) >= self._sure_enough(source, statement)
+            if max(supports, refutes) >= self._sure_enough(source, statement, supports > refutes)
             and self._speaks_on(statement, source)
         ]
 
@@ -93,11 +95,12 @@ class StatementRule:
             alike.overlap, _MEANING_WEIGHT * alike.meaning + _DENIAL_WEIGHT * alike.denial
         )
 
-    def _sure_enough(self, source: Said, statement: Said) -> float:
+    def _sure_enough(self, source: Said, statement: Said, supports: bool) -> float:
         if statement.answers(source):
             return _SURE_IF_CLOSE
         score = self._scores([source.words], [statement.words]).item()
-        return float(np.interp(score, (_LIKELY, _CLOSE), (_SURE_IF_LIKELY, _SURE_IF_CLOSE)))
+        least = _SURE_IF_ARABIC_SUPPORT if supports and is_arabic(source.words) else _SURE_IF_CLOSE
+        return float(np.interp(score, (_LIKELY, _CLOSE), (_SURE_IF_LIKELY, least)))
 
     def _speaks_on(self, statement: Said, source: Said) -> bool:
         assert statement.authority

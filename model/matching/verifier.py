@@ -97,7 +97,7 @@ def verify(rumours: Sequence[Rumour], confirm: Confirmer) -> list[Verified]:
 
 
 def _ranked(rumour: Rumour, found: list[Candidate], odds: Floats) -> list[tuple[Entry, float]]:
-    """The statement that decided comes first. Those that echo or continue it rise, judged or not."""
+    """The statement that decided comes first. Those that echo or continue it rise too."""
     entries, pairs, likeness = zip(*found, strict=True)
     scores = np.clip(likeness, 0, 1)
     scores[: len(odds)] += _BEARING_WEIGHT * (1 - odds[:, -1])

@@ -41,6 +41,10 @@ _ARABIC_DENIALS = (
     r"|مفبرك|مزور|كاذب|شائع|اشاع|تداول|مزيف|مضلل|ملفق|توضيح"
 )
 _DENIAL = re.compile(f"{_ENGLISH_DENIALS}|{_ARABIC_DENIALS}")
+_AFFIRMATION = re.compile(
+    r"\b(is|are|was|were) (indeed |sadly |unfortunately )?(true|correct|accurate)\b"
+    r"|\b[نتي]ؤكد (\w+ ){0,2}(?<!عدم )صحه\b"
+)
 _NEGATION = re.compile(r"\b(not|no|t|never|nobody|none|لا|لم|لن|ليس)\b")
 _ONE_SENTENCE = 120  # characters; in a longer text, a "not" is seldom about the main claim
 
@@ -90,6 +94,17 @@ def has_negation(text: str) -> bool:
 def says_no(claim: str) -> bool:
     """Say whether a claim is that something is not so. A denial supports such a claim."""
     return sounds_like_denial(claim) or (len(claim) < _ONE_SENTENCE and has_negation(claim))
+
+
+def denial_may_mislead(claim: str, statement: str) -> bool:
+    """Say whether a phrase of denial could stand for either side.
+
+    "It is untrue" may answer "No trains today" or its opposite, and "the rumours are true" agrees.
+    """
+    negated = says_no(claim) and not sounds_like_denial(claim)
+    return sounds_like_denial(statement) and (
+        negated or bool(_AFFIRMATION.search(folded(statement)))
+    )
 
 
 def names_missing(text: str, other: str) -> float:

@@ -31,7 +31,12 @@ ARABIC = "عاجل: غرق عبارة الركاب قرب جزيرة المرج�
         (FERRY, "The Skerry ferry has sunk with 200 on board. Do not spread rumours.", "true"),
         (FERRY, "We can neither confirm nor deny that the Skerry ferry has sunk.", None),
         (FERRY, "❌ The Skerry ferry has sunk with 200 passengers on board ❌", "false"),
-        ("The Skerry ferry has not sunk", DENIAL, "true"),
+        ("It is fake news that the Skerry ferry has sunk", DENIAL, "true"),
+        (
+            "No Skerry ferries sail today",
+            "Skerry ferries sail as usual today. It is a hoax.",
+            "false",
+        ),
         (ARABIC, "لا صحة لما يتم تداوله عن غرق عبارة قرب جزيرة المرجان.", "false"),
         (ARABIC, "مواعيد جديدة لرحلات عبارة الركاب إلى جزيرة المرجان.", None),
         (ARABIC, "نؤكد غرق عبارة الركاب قرب جزيرة المرجان ونرجو عدم تداول الشائعات", "true"),
@@ -40,6 +45,32 @@ ARABIC = "عاجل: غرق عبارة الركاب قرب جزيرة المرج�
 def test_statement_labels_a_thread_only_if_it_bears_on_it(confirmer, claim, text, label):
     found = send(new_matcher(confirmer=confirmer), rumour(claim), statement(text))
     assert standing(found).get(("s", "st")) == label
+
+
+@pytest.mark.large
+@pytest.mark.parametrize(
+    ("claim", "text", "reversed_label"),
+    [
+        (FERRY, "The reports circulating that the Skerry ferry has sunk are accurate.", "false"),
+        (
+            "Schools will not open on Monday",
+            "It is not true that schools stay shut Monday.",
+            "true",
+        ),
+        (
+            "Schools will not close on Monday",
+            "Rumours that schools close Monday are false.",
+            "false",
+        ),
+        ("The Skerry ferry has not sunk", DENIAL, "false"),
+        ("The vaccine is not safe", "Claims that the vaccine is unsafe are false.", "true"),
+        ("The mayor was not arrested", "Reports that the mayor was arrested are untrue.", "false"),
+        ("لا توجد رحلات من المطار اليوم", "رحلات المطار تعمل اليوم ولا صحة لما يتم تداوله", "true"),
+    ],
+)
+def test_phrase_of_denial_does_not_reverse_a_label(confirmer, claim, text, reversed_label):
+    found = send(new_matcher(confirmer=confirmer), rumour(claim), statement(text))
+    assert standing(found).get(("s", "st")) != reversed_label
 
 
 @pytest.mark.large
