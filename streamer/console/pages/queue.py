@@ -79,7 +79,7 @@ class QueuePage:
 
     def _controls(self) -> None:
         search = ui.input("Search", value=self._filter.q, on_change=self._setter("q"))
-        search.props(f"outlined dense clearable debounce=150 maxlength={MAX_SEARCH_CHARACTERS}")
+        search.props(f"outlined dense clearable debounce=100 maxlength={MAX_SEARCH_CHARACTERS}")
         search.props('dir="auto" data-search').classes("search")
         self._selects = {}
         for name, choices in _CHOICES.items():
