@@ -2,7 +2,7 @@
 
 import logging
 import math
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -204,11 +204,11 @@ def watch(
     from streamer.cluster.subscriber import subscribe
     from streamer.output.current import Current
 
-    kafka, current = kafka_of(settings), Current()
-
     def shown(verdict: "Verdict") -> bool:
         labelled = not label or (verdict.label or Label.NONE) in label
-        return labelled and verdict.priority >= min_priority
+        return verdict.deleted or (labelled and verdict.priority >= min_priority)
+
+    kafka, current = kafka_of(settings), Current(shown)
 
     async def follow() -> None:
         stream = subscribe(
@@ -218,10 +218,11 @@ def watch(
             group=group,
             idle_seconds=math.inf if idle_exit is None else idle_exit,
         )
-        await anext(stream)  # connected
-        with changing_verdicts(output, kafka.topic("verdicts"), shown) as show:
-            async for verdicts in stream:
-                show(list(filter(current.update, verdicts)) if changes else verdicts)
+        async with aclosing(stream):
+            await anext(stream)  # connected
+            with changing_verdicts(output, kafka.topic("verdicts"), shown) as show:
+                async for verdicts in stream:
+                    show(list(filter(current.update, verdicts)) if changes else verdicts)
 
     with suppress(KeyboardInterrupt):
         asyncio.run(follow())

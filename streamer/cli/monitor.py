@@ -147,6 +147,7 @@ class _Run:
                 yield Batch()
         yield from batches
         if self.sources:
+            desk.title += " (ended)"
             log.info("The replay has ended. The console stays open until Ctrl-C.")
 
     def _own_folder(self, stack: ExitStack) -> Path:

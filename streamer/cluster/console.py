@@ -56,9 +56,10 @@ class _Follower:
                     gauge = Gauge(self._kafka, self._desk.health, self._heartbeat)
                     await until_one_ends(self._read(consumer), gauge.run(self._positions))
             except (UserError, TimeoutError):
-                if self._desk.health.outage != _OUTAGE:
+                # A broker that has just started answers, but refuses questions about groups.
+                if self._desk.health.outage != _OUTAGE and not await self._kafka.answers():
                     log.warning("Kafka at %s does not answer. Waiting for it.", self._kafka.address)
-                self._desk.health.cut_off(_OUTAGE)
+                    self._desk.health.cut_off(_OUTAGE)
                 await asyncio.sleep(_RETRY_SECONDS)
 
     async def _resume(self, consumer: AIOKafkaConsumer) -> None:

@@ -22,6 +22,7 @@ Offsets = Mapping[TopicPartition, int]
 class Gauge:
     def __init__(self, kafka: Kafka, health: Health, heartbeat: Path | None) -> None:
         self._kafka, self._health, self._heartbeat = kafka, health, heartbeat
+        self._began = time.monotonic()
         # For each partition with work waiting: its stage's offset, and since when it has had it.
         self._stuck: dict[TopicPartition, tuple[int, float]] = {}
 
@@ -51,7 +52,8 @@ class Gauge:
             done = {place: max(offset, starts[place]) for place, offset in done.items()}
             lag[stage] = sum(max(0, ends[place] - offset) for place, offset in done.items())
             stuck = max(self._stuck_for(place, at, ends[place]) for place, at in done.items())
-            if not present:
+            # Started together with the console, a stage needs a moment to load its model.
+            if not present and time.monotonic() - self._began > STALL_SECONDS:
                 problems.append(f"No {stage} is running. Start one with `rumorwatch {stage}`.")
             elif stuck > STALL_SECONDS:
                 problems.append(f"Stalled: the {stage} has left work for {stuck:.0f} seconds.")

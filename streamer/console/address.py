@@ -7,6 +7,7 @@ import socket
 from urllib.parse import urlencode
 
 from model.errors import UserError
+from model.messages import LIVE
 from streamer.settings import CONSOLE_PORT, Settings
 
 log = logging.getLogger(__name__)
@@ -52,4 +53,5 @@ def public_url(settings: Settings, listener: socket.socket) -> str:
 
 def thread_path(feed: str, thread_id: str) -> str:
     # Not in the path, where a browser would take an id such as ".." for a step up.
-    return f"/thread?{urlencode({'id': thread_id, 'feed': feed})}"
+    names = {"id": thread_id} | ({} if feed == LIVE else {"feed": feed})
+    return f"/thread?{urlencode(names)}"

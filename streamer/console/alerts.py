@@ -49,7 +49,8 @@ def for_slack(alert: Alert) -> dict[str, object]:
         "label_withdrawn": "Label withdrawn",
     }[alert.event]
     replay = "" if verdict.feed == LIVE else f" [replay: {_inert(verdict.feed)}]"
-    lines = [headline + replay, f"“{_inert(verdict.source.text)}”"]
+    posted = f", posted {verdict.source.created_at:%d %b %Y %H:%M} UTC"
+    lines = [headline + posted + replay, f"“{_inert(verdict.source.text)}”"]
     lines += [
         f"{_inert(reason.by or 'A ' + reason.kind)} ({reason.label}): “{_inert(reason.text)}”"
         for reason in verdict.reasons

@@ -75,7 +75,8 @@ def reading_routes(desk: Desk) -> APIRouter:
     @router.get("/threads/{thread_id:path}")
     def thread(thread_id: str, feed: FeedName = None) -> Thread:
         """One thread's verdicts."""
-        if not (history := queries.history(find(thread_id, feed).n)):
+        history = queries.history(find(thread_id, feed).n)
+        if not history or history[-1].deleted:
             raise HTTPException(HTTPStatus.NOT_FOUND, "The thread's source was deleted.")
         return Thread(verdict=history[-1], history=history)
 
@@ -109,8 +110,8 @@ def reading_routes(desk: Desk) -> APIRouter:
 
     @router.get("/verdicts/stream", response_class=EventSourceResponse)
     async def stream(
-        feed: str | None = None,
-        thread_id: str | None = None,
+        feed: str = "",
+        thread_id: str = "",
         from_start: Annotated[bool, Query(description="Begin with the oldest one kept.")] = False,
         last_event_id: Annotated[str | None, Header()] = None,
     ) -> AsyncIterator[ServerSentEvent]:
@@ -126,7 +127,7 @@ def reading_routes(desk: Desk) -> APIRouter:
             version = queries.version
             rows = await asyncio.to_thread(queries.log, last, _EVENTS_AT_ONCE)
             for last, of_feed, of_thread, verdict in rows:
-                if feed in (None, of_feed) and thread_id in (None, of_thread):
+                if feed in ("", of_feed) and thread_id in ("", of_thread):
                     yield ServerSentEvent(id=f"{epoch}-{last}", raw_data=verdict)
             while not rows and version == queries.version and not desk.closing.is_set():
                 await asyncio.sleep(_POLL_SECONDS)

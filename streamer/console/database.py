@@ -49,6 +49,11 @@ class Database:
                 yield self._writer
             self.version += self._writer.total_changes != before
 
+    def flush(self) -> None:
+        """Empty the write-ahead log, in which deleted text would otherwise linger."""
+        with self._lock:
+            self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def rows(self, query: str, values: Sequence[object] | Mapping[str, object] = ()) -> list[Any]:
         try:
             reader = self._readers.get_nowait()

@@ -29,7 +29,7 @@ class Filter(BaseModel):
         description="Each word must be in the source's text, its author or the thread's id.",
     )
     feed: str | None = Field(None, max_length=MAX_ID_CHARACTERS)
-    label: Veracity | None = None
+    label: Veracity | Literal["none"] | None = None
     platform: str | None = None
     unresolved: bool = Field(False, description="Only threads without a label.")
     hours: float | None = Field(
@@ -58,11 +58,11 @@ class Filter(BaseModel):
         values: dict[str, object] = {"now": times.now(), "age": (self.hours or 0) * times.HOUR}
         tests = ["priority NOT NULL"]
         for name in ("feed", "label", "platform"):
-            if value := getattr(self, name):
+            if (value := getattr(self, name)) and (name, value) != ("label", "none"):
                 # The plus keeps SQLite to the index of the order, so that it sorts nothing.
                 tests.append(f"+{name} = :{name}")
                 values[name] = value
-        if self.unresolved:
+        if self.unresolved or self.label == "none":
             tests.append("label IS NULL")
         if self.hours:
             tests.append(f"+created >= {_CLOCK} - :age")

@@ -95,6 +95,10 @@ class Queries:
         """
         return [probability for (probability,) in self._rows(query, (veracity, n))]
 
+    def replies_since(self, n: int, verdict: Verdict) -> int:
+        values = {"n": n, "as_of": times.to_micros(verdict.as_of)}
+        return int(self._value(f"SELECT count(*) {_REPLIES} AND at > :as_of", values))
+
     def reply_counts(self, n: int) -> dict[Stance, int]:
         return dict(self._rows(f"SELECT stance, count(*) {_REPLIES} GROUP BY stance", {"n": n}))
 
@@ -121,9 +125,7 @@ class Queries:
 
     def log_end(self) -> tuple[str, int]:
         """Return the epoch, and the number of the last verdict that was stored."""
-        query = "SELECT epoch, (SELECT coalesce(max(seq), 0) FROM verdicts) FROM about"
-        ((epoch, last),) = self._rows(query)
-        return epoch, last
+        return self._value("SELECT epoch FROM about"), self._ever("verdicts")
 
     def log(self, after: int, limit: int) -> list[tuple[int, str, str, str]]:
         """Return verdicts in the order that they came: number, feed, thread and JSON."""
@@ -157,10 +159,13 @@ class Queries:
     def rejections(self, limit: int) -> tuple[int, list[tuple[int, str, str, str]]]:
         """Return how many there have been, and the latest: time, place, reason and excerpt."""
         rows = self._rows("SELECT * FROM rejections ORDER BY n DESC LIMIT ?", (limit,))
-        return (rows[0][0] if rows else 0), [row[1:] for row in rows]
+        return self._ever("rejections"), [row[1:] for row in rows]
 
     def waiting_alerts(self) -> int:
         return int(self._value("SELECT count(*) FROM alerts"))
+
+    def _ever(self, table: str) -> int:
+        return int(self._value("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)) or 0)
 
 
 def _dated(post: AnyPost, at: int | None) -> AnyPost:

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
+from pydantic_core import to_json
+
 from model import times
 from model.messages import Finding, Post, StancedPost, Verdict
 from model.times import to_micros
@@ -102,6 +104,7 @@ class ReadModel:
         with self._database.writing() as db:
             for table in ("verdicts", "posts", "threads", "feeds", "rejections", "positions"):
                 db.execute(f"DELETE FROM {table}")
+            db.execute("DELETE FROM sqlite_sequence WHERE name = 'rejections'")
             db.execute("UPDATE about SET epoch = lower(hex(randomblob(4)))")
             _move(db, positions)
 
@@ -119,6 +122,7 @@ class ReadModel:
                 "(SELECT 1 FROM threads WHERE feed = name AND priority NOT NULL)",
                 (before,),
             )
+        self._database.flush()
         return dropped == _PRUNED_AT_ONCE
 
     def _take_verdicts(
@@ -129,6 +133,8 @@ class ReadModel:
             if verdict.deleted:
                 _end(db, thread)
             if thread.deleted == verdict.deleted and _store(db, thread, verdict):
+                if verdict.revision:
+                    _reword_alerts(db, verdict)
                 moment = to_micros(verdict.as_of), verdict.revision
                 if thread.as_of is None or moment > (thread.as_of, thread.revision or 0):
                     self._alert(db, thread, verdict, news)
@@ -144,11 +150,12 @@ class ReadModel:
 
     def _alert(self, db: sqlite3.Connection, thread: _Thread, verdict: Verdict, news: News) -> None:
         if self._rule and not verdict.deleted:
+            as_of = to_micros(verdict.as_of)
             alerts, thread.urgent = self._rule.apply(verdict, thread.label, thread.urgent)
             db.executemany(
-                "INSERT INTO alerts (feed, id, heard, body) VALUES (?, ?, ?, ?)",
+                "INSERT INTO alerts (feed, id, as_of, heard, body) VALUES (?, ?, ?, ?, ?)",
                 (
-                    (verdict.feed, verdict.thread_id, news.heard, alert.model_dump_json())
+                    (verdict.feed, verdict.thread_id, as_of, news.heard, alert.model_dump_json())
                     for alert in alerts
                     if news.may_alert
                 ),
@@ -189,6 +196,18 @@ def _store(db: sqlite3.Connection, thread: _Thread, verdict: Verdict) -> bool:
     }
     db.execute("INSERT OR IGNORE INTO bodies VALUES (?, ?, ?)", (thread.n, digest, body))
     return bool(db.execute(_TAKE_VERDICT, row).rowcount)
+
+
+def _reword_alerts(db: sqlite3.Connection, verdict: Verdict) -> None:
+    """An alert that still waits must not send text that has since been edited or deleted."""
+    db.execute(
+        "UPDATE alerts SET body = json_set(body, '$.verdict.source', json(?), "
+        "'$.verdict.reasons', json(?)) WHERE id = ? AND feed = ? AND as_of = ?",
+        (
+            *(to_json(part).decode() for part in (verdict.source, verdict.reasons)),
+            *(verdict.thread_id, verdict.feed, to_micros(verdict.as_of)),
+        ),
+    )
 
 
 def _make_current(db: sqlite3.Connection, thread: _Thread, verdict: Verdict, heard: int) -> None:

@@ -46,10 +46,10 @@ CREATE TABLE findings (
     PRIMARY KEY (thread, id));
 
 CREATE TABLE rejections (
-    n INTEGER PRIMARY KEY, heard INTEGER, place TEXT, reason TEXT, excerpt TEXT);
+    n INTEGER PRIMARY KEY AUTOINCREMENT, heard INTEGER, place TEXT, reason TEXT, excerpt TEXT);
 
 -- Those not yet delivered. They outlast a rebuild.
 CREATE TABLE alerts (
-    n INTEGER PRIMARY KEY AUTOINCREMENT, feed TEXT, id TEXT, heard INTEGER,
+    n INTEGER PRIMARY KEY AUTOINCREMENT, feed TEXT, id TEXT, as_of INTEGER, heard INTEGER,
     tries INTEGER DEFAULT 0, due INTEGER DEFAULT 0, body TEXT);
 CREATE INDEX alerts_by_thread ON alerts (id, feed);

@@ -45,6 +45,7 @@ def telemetry_routes(desk: Desk) -> APIRouter:
     router, registry = APIRouter(), CollectorRegistry()
     registry.register(_Figures(desk))
 
+    @router.head(HEALTH, include_in_schema=False)
     @router.get(HEALTH, responses={503: {"model": Status}})
     def health(response: Response) -> Status:
         """`down` if the console hears nothing, and `degraded` if another part is at fault."""

@@ -7,8 +7,10 @@ from pathlib import Path
 from model import times
 from streamer.engine.store import KEEP, Changes, ConflictError, Field, Group
 
+# A write-ahead log, or free pages, would keep a deleted post's text.
 _SCHEMA = """
-PRAGMA journal_mode = WAL;
+PRAGMA journal_mode = TRUNCATE;
+PRAGMA secure_delete = ON;
 PRAGMA user_version = 1;
 CREATE TABLE IF NOT EXISTS heads (part INTEGER PRIMARY KEY, head BLOB, outbox BLOB);
 CREATE TABLE IF NOT EXISTS threads (

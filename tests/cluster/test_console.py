@@ -140,7 +140,12 @@ def test_watch_resumes_its_group_and_filters_by_label_and_priority(cluster):
     assert watch("--group=g") == "bc"
     assert watch("--group=g", "--from-start") == ""
     assert watch("--from-start", "--label=false", "--label=none") == "ab"
-    assert watch("--from-start", "--min-priority=0.9") == "b"
+    cluster.send(
+        verdict("b", 9, priority=0, deleted=True),
+        verdict("a", 5, priority=1, label="false"),
+        topic="verdicts",
+    )
+    assert watch("--from-start", "--min-priority=0.9", "--changes") == "abb"
 
 
 @contextmanager

@@ -150,6 +150,7 @@ def test_what_was_acknowledged_survives_a_kill_and_counts_once(start, namespace)
     second = start("monitor")
     second.add(*posts, live("b", 380, "s"))
     assert [(v["thread_id"], v["replies"], v["revision"]) for v in second.queue()] == [("s", 2, 1)]
+    assert second.get("/api/threads/gone").status_code == 404
     assert second.events(1, {"Last-Event-ID": last_id})[0][1] == second.queue()[0]
 
 
@@ -207,7 +208,20 @@ def test_alert_is_retried_over_a_restart_and_delivered_once(start):
     taken = {each["verdict"]["thread_id"]: each for each in hook.taken}
     assert (len(hook.taken), taken.keys()) == (2, {"s", "next"})
     assert (taken["s"]["id"], taken["s"]["event"]) == (hook.refused[0]["id"], "priority")
-    assert taken["s"]["url"] == f"{second.url}/thread?id=s&feed=live"
+    assert taken["s"]["url"] == f"{second.url}/thread?id=s"
+
+
+def test_deleted_text_leaves_the_disk_and_the_alert_that_waits(start, home, namespace):
+    with receiver() as hook:
+        hook.status = 500
+        console, source = start("monitor", "--webhook", hook.url), live("s", 9, text=RUMOUR)
+        console.add(source, live("r", 10, "s", text="Pangolin", stance="deny"))
+        assert "Pangolin" in str(wait_for(lambda: hook.refused))
+        console.add(deletion("r"))
+        files = [*(home / "monitor" / namespace).iterdir()]
+        wait_for(lambda: not any(b"Pangolin" in file.read_bytes() for file in files))
+        hook.status = 200
+        assert wait_for(lambda: hook.taken)[0]["verdict"]["reasons"] == []
 
 
 def test_old_threads_are_pruned_while_it_runs(start):

@@ -1,7 +1,10 @@
 """The console's three views."""
 
-from nicegui import ui
+from http import HTTPStatus
+
+from nicegui import app, ui
 from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
 
 from streamer.console.desk import Desk
 from streamer.console.pages.frame import frame
@@ -15,6 +18,11 @@ _FIRST_ANSWER_SECONDS = 30
 def add_pages(desk: Desk) -> None:
     for path, kind in (("/", QueuePage), ("/thread", ThreadPage), ("/system", SystemPage)):
         _add(desk, path, kind)
+
+    @app.exception_handler(HTTPStatus.NOT_FOUND)
+    def not_found(*_: object) -> Response:
+        text = "Nothing is here. The console is at /, and /openapi.json lists the other routes."
+        return PlainTextResponse(text, HTTPStatus.NOT_FOUND)
 
 
 def _add(desk: Desk, path: str, kind: type[QueuePage | ThreadPage | SystemPage]) -> None:

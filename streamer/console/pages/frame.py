@@ -28,13 +28,13 @@ def frame(desk: Desk, request: Request) -> Iterator[None]:
             js_handler=f"() => emit(switchTheme('{_THEME_COOKIE}'))",
         )
     with html.div().classes("view"):
-        if desk.title:
-            markup(render("frame.replaying", title=desk.title))
+        replaying = markup()
         yield
     trouble = markup().props('role="alert"')
 
     def show_status() -> None:
         problems = desk.problems()
+        replaying.content = render("frame.replaying", title=desk.title)
         status.content = render("frame.status", problems=problems)
         trouble.content = render("frame.trouble", problems=problems)
 

@@ -131,7 +131,8 @@ class QueuePage:
         if verdict is None:
             return "", render("queue.gone")
         trend = self._desk.queries.trend(n, verdict.leaning)
-        row = render("queue.row", v=verdict, trend=trend, clock=clocks.get(verdict.feed, 0))
+        newer, clock = self._desk.queries.replies_since(n, verdict), clocks.get(verdict.feed, 0)
+        row = render("queue.row", v=verdict, trend=trend, newer=newer, clock=clock)
         return thread_path(verdict.feed, verdict.thread_id), row
 
     def _draw(self, loaded: _Loaded) -> None:
@@ -159,7 +160,9 @@ class QueuePage:
         self._empty.content = "" if loaded.rows else self._nothing(loaded)
 
     def _nothing(self, loaded: _Loaded) -> str:
-        if loaded.total or self._filter.narrows:
+        if loaded.total:  # past the last page, to which the pager leads
+            return ""
+        if self._filter.narrows:
             return render("queue.no_match")
         base, has_token = str(self._request.base_url), bool(self._desk.settings.token)
         return render("queue.empty", base=base, has_token=has_token, replays=bool(self._desk.title))

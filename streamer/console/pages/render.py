@@ -16,6 +16,7 @@ from streamer.output.cells import printable
 
 _WEB_LINK = re.compile(r"https?://[^\s/\\]\S*", re.IGNORECASE)
 _UNITS = ((2 * times.DAY, times.DAY, "d"), (times.HOUR, times.HOUR, "h"))
+_OVERRIDES = dict.fromkeys((0x202D, 0x202E))  # they would show letters backwards
 _SPARK_WIDTH, _SPARK_HEIGHT = 56, 18
 _SPARK_RANGE = 0.3  # at least, so that a wobble does not fill the height
 
@@ -62,6 +63,7 @@ _TEMPLATES.filters.update(
     counted=counted,
     duration=duration,
     grouped=lambda number: f"{number:,.0f}",
+    in_order=lambda text: text.translate(_OVERRIDES),
     line=printable,
     micros=times.to_micros,
     moment=_moment,

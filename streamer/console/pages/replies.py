@@ -59,17 +59,17 @@ class Replies:
         replies = queries.replies(n, stance, self._limit)
         if self._folded is None:
             self._folded = is_large(sum(counts.values()))
+        left_out = (counts.get(stance, 0) if stance else sum(counts.values())) - len(replies)
         rows = {
             branch.reply.id: (
                 min(branch.depth, _DEEPEST_INDENT),
                 render("thread.reply", reply=branch.reply, start=start),
-                render("thread.fold", branch=branch) if branch.below else "",
+                render("thread.fold", branch=branch, partly=left_out > 0) if branch.below else "",
                 branch.is_open,
             )
             for branch in unfolded(branches(replies), self._folded and not stance, self._toggled)
         }
-        total = counts.get(stance, 0) if stance else sum(counts.values())
-        return LoadedReplies(counts, rows, total - len(replies))
+        return LoadedReplies(counts, rows, left_out)
 
     def draw(self, loaded: LoadedReplies) -> None:
         options = {"": f"All {sum(loaded.counts.values()):,}"}

@@ -29,9 +29,10 @@ class SystemPage:
         desk, queries = self._desk, self._desk.queries
         feeds, (rejected, latest) = queries.feeds(), queries.rejections(_REJECTIONS_SHOWN)
         threads = sum(feed.threads for feed in feeds)
+        behind = bool(desk.health.problems) or any(desk.health.lag.values())
         return [
             render("system.tiles", health=desk.health, threads=threads, rejected=rejected),
-            render("system.feeds", feeds=feeds[:_FEEDS_SHOWN], now=times.now()),
+            render("system.feeds", feeds=feeds[:_FEEDS_SHOWN], now=times.now(), behind=behind),
             render("system.rejections", latest=latest),
             render(
                 "system.setup",

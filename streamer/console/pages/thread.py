@@ -24,6 +24,7 @@ class _Loaded:
     found: Found | None
     history: list[Verdict]
     replies: LoadedReplies | None
+    newer: int = 0
 
 
 class ThreadPage:
@@ -62,8 +63,8 @@ class ThreadPage:
         found = queries.find(self._id, self._feed)
         if not found or found.deleted or not (history := queries.history(found.n)):
             return _Loaded(found, [], None)
-        start = history[-1].source.created_at
-        return _Loaded(found, history, self._replies.load(queries, found.n, start))
+        replies = self._replies.load(queries, found.n, history[-1].source.created_at)
+        return _Loaded(found, history, replies, queries.replies_since(found.n, history[-1]))
 
     def _draw(self, loaded: _Loaded) -> None:
         self._body.visible = bool(loaded.history)
@@ -76,17 +77,21 @@ class ThreadPage:
             ui.page_title("Thread · rumorwatch")
         elif loaded.history != self._history:
             self._draw_verdicts(loaded.history)
+        if loaded.history:
+            verdict = loaded.history[-1]
+            trend = [each.probabilities[verdict.leaning] for each in loaded.history]
+            self._verdict.content = render(
+                "thread.standing", v=verdict, trend=trend, newer=loaded.newer
+            )
         self._history = loaded.history
         self._replies.draw(loaded.replies or LoadedReplies({}, {}, 0))
 
     def _draw_verdicts(self, history: list[Verdict]) -> None:
         verdict = history[-1]
-        trend = [each.probabilities[verdict.leaning] for each in history]
         query = urlencode({"thread_id": verdict.thread_id, "feed": verdict.feed})
         ui.page_title(f"{printable(verdict.source.text[:_TITLE_CHARACTERS])} · rumorwatch")
         self._missing.content = ""
         self._source.content = render("thread.source", v=verdict, query=query)
-        self._verdict.content = render("thread.standing", v=verdict, trend=trend)
         self._reasons.content = render("thread.reasons", v=verdict)
         self._table.content = render("thread.table", history=history)
         for options, chart in self._charts.items():
