@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from model.messages import BASES, VERACITIES, Basis, Finding, Veracity
+from model.messages import BASES, MAX_HINTS, VERACITIES, Basis, Finding, Veracity
 
 # The triage score is the chance of being a rumour. Below even odds, "true" or "false" is moot.
 _MIN_PRIORITY_FOR_LABEL = 0.5
+# Doubtful matches are right more often than the crowd, but are no ground for confidence.
+_PULL_OF_HINTS = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +19,13 @@ class Decision:
     label: Veracity | None
     basis: Basis
     priority: float
+
+
+def telling(findings: Sequence[Finding]) -> list[Finding]:
+    """Of findings in time order, the latest of each kind and the best hints are enough."""
+    sure = {(f.basis, f.label): f for f in findings if not f.doubtful}
+    hints = sorted((f for f in findings if f.doubtful), key=lambda f: -f.confidence)
+    return [*sure.values(), *hints[:MAX_HINTS]]
 
 
 def decide(
@@ -32,6 +41,8 @@ def decide(
     `triaged` says that the priority is the chance of being a rumour.
     """
     probabilities = dict(zip(VERACITIES, crowd, strict=True))
+    hints = [finding for finding in findings if finding.doubtful]
+    findings = [finding for finding in findings if not finding.doubtful]
     basis: Basis = max((f.basis for f in findings), key=BASES.index, default="crowd")
     strongest = [finding for finding in findings if finding.basis == basis]
     if strongest:
@@ -42,11 +53,18 @@ def decide(
             )
             for veracity, probability in probabilities.items()
         }
+    elif hints:
+        total = sum(hint.confidence for hint in hints)
+        probabilities = {
+            veracity: (1 - _PULL_OF_HINTS) * probability
+            + _PULL_OF_HINTS * sum(h.confidence for h in hints if h.label == veracity) / total
+            for veracity, probability in probabilities.items()
+        }
     # Equal odds lean to unverified, which is the last.
     leaning = max(reversed(VERACITIES), key=probabilities.__getitem__)
 
     if not strongest:
-        sure = threshold is not None and probabilities[leaning] >= threshold
+        sure = threshold is not None and crowd[VERACITIES.index(leaning)] >= threshold
         earned = sure and (priority >= _MIN_PRIORITY_FOR_LABEL or not triaged)
     elif earned := len({finding.label for finding in strongest}) == 1:
         priority *= 1 - probabilities[leaning]

@@ -36,6 +36,7 @@ MAX_ID_CHARACTERS = 256
 MAX_META_NESTING = 32
 MAX_FINDING_CHARACTERS = 2000
 EXCERPT_BYTES = 200
+MAX_HINTS = 3  # the doubtful findings that count at once
 
 # These leave room on both sides for any offset from UTC and any checkpoint.
 _EARLIEST, _LATEST = datetime(1000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
@@ -163,13 +164,21 @@ class Finding(BaseModel):
     feed: Id = LIVE
     basis: Literal["authority", "repeat", "resolution"]
     label: Veracity
-    confidence: float = Field(1, gt=0.5, le=1, description="How sure the match is.")
+    confidence: float = Field(1, gt=0, le=1, description="Over 0.5, or a doubtful one's weight.")
+    doubtful: bool = Field(False, description="It only moves the leaning, and sets no label.")
     at: Time = Field(description="When the statement or resolution was made, on the feed's clock.")
     text: str = Field(max_length=MAX_FINDING_CHARACTERS)
     by: str | None = Field(None, max_length=MAX_ID_CHARACTERS)
     url: str | None = Field(None, max_length=MAX_FINDING_CHARACTERS)
+    note: str | None = Field(None, max_length=MAX_FINDING_CHARACTERS)
     withdrawn: bool = False
     revision: int = Field(0, ge=0, lt=2**53, description="Of one id, the greatest stands.")
+
+    @model_validator(mode="after")
+    def _is_sure_or_doubtful(self) -> Self:
+        if self.confidence <= 0.5 and not self.doubtful:
+            raise ValueError("confidence: it must be over 0.5, unless the finding is doubtful")
+        return self
 
     def says(self, other: "Finding") -> bool:
         """Say whether the two differ in nothing but their revision."""
@@ -205,6 +214,8 @@ class FindingReason(BaseModel):
     label: Veracity
     by: str | None
     url: str | None
+    note: str | None = None
+    doubtful: bool = Field(False, description="It may be about another claim, or out of date.")
 
 
 class Verdict(BaseModel):

@@ -1,8 +1,10 @@
 """What a command's SOURCE may be: a corpus, a file, a folder or standard input."""
 
+import hashlib
 import secrets
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 
 from replay.datasets import Library, is_corpus
 from replay.files import Entry, read_entries
@@ -19,6 +21,12 @@ def read_sources(
                 yield from (Entry(post, source) for post in posts)
         else:
             yield from read_entries(source, report)
+
+
+def feed_of(sources: Sequence[str]) -> str:
+    """Return a name that is the same whenever these sources are replayed."""
+    places = sorted(each if is_corpus(each) else str(Path(each).resolve()) for each in sources)
+    return f"replay-{hashlib.sha256(repr(places).encode()).hexdigest()[:10]}"
 
 
 def new_feed() -> str:

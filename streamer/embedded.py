@@ -71,13 +71,10 @@ class Embedded:
         return self.verdicts(chain([Batch(findings=findings)], batches))
 
     def monitor(
-        self, steps: Iterable[Step], feed: str, matcher: "Matcher | None"
+        self, steps: Iterable[Step], feed: str, matcher: "Matcher"
     ) -> Generator[list[Verdict]]:
         """Yield verdicts as they fall due. A finding that comes late revises them."""
         batches = read_ahead(self.reader, steps, feed)
-        if matcher is None:
-            yield from self.verdicts(batches)
-            return
         with closing(Background(matcher)) as background:
             yield from self.verdicts(_with_findings(batches, background))
 

@@ -1,13 +1,14 @@
 """The engine in one process, feeding a console: from a replay, and from posts sent over HTTP."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing
 from itertools import chain, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from model import times
 from model.messages import LIVE, Post, Verdict
+from model.resolutions import Resolution
 from streamer.console.desk import Desk
 from streamer.console.readmodel import News
 from streamer.embedded import Embedded
@@ -22,7 +23,7 @@ _IDLE_SECONDS = 0.1  # how often the live clock moves when nothing arrives
 
 def run_monitor(
     engine: Embedded,
-    matcher: "Matcher | None",
+    matcher: "Matcher",
     desk: Desk,
     replay: Iterable[Batch],
     state: Path | None,
@@ -30,12 +31,12 @@ def run_monitor(
 ) -> None:
     """Run until interrupted."""
     findings = desk.queries.all_findings()
-    if matcher:
-        matcher.remember(findings)
-        for posts in desk.queries.all_posts():
-            matcher.take(posts)
-            desk.health.report(0, {})
-    with closing(Background(matcher)) if matcher else nullcontext() as background:
+    matcher.remember(findings)
+    matcher.take(each for feed in {LIVE, desk.feed} for each in desk.ledger.history(feed))
+    for posts in desk.queries.all_posts():
+        matcher.take(posts)
+        desk.health.report(0, {})
+    with closing(Background(matcher)) as background:
         # The findings come again in case a crash fell between the read model and the engine.
         batches = chain([Batch(findings=findings)], _batches(engine, background, desk, replay))
         for verdicts in engine.verdicts(batches, state):
@@ -45,16 +46,19 @@ def run_monitor(
 
 
 def _batches(
-    engine: Embedded, matcher: Background | None, desk: Desk, replay: Iterable[Batch]
+    engine: Embedded, matcher: Background, desk: Desk, replay: Iterable[Batch]
 ) -> Iterator[Batch]:
     """The next batch is asked for only once the last, and its verdicts, are stored."""
     clocks: dict[str, int] = {}
     count = 0
     for replayed in chain(replay, repeat(None)):
         delivery = desk.inbox.take(0 if replayed else _IDLE_SECONDS)
-        clocks |= (replayed.clocks if replayed else {}) | {LIVE: _live_clock(delivery.posts, desk)}
-        readings = [*(replayed.readings if replayed else ()), *engine.reader.read(delivery.posts)]
-        findings = matcher.exchange([reading.post for reading in readings]) if matcher else []
+        posts = [each for each in delivery.messages if isinstance(each, Post)]
+        resolutions = [each for each in delivery.messages if isinstance(each, Resolution)]
+        desk.ledger.add(resolutions)
+        clocks |= (replayed.clocks if replayed else {}) | {LIVE: _live_clock(posts, desk)}
+        readings = [*(replayed.readings if replayed else ()), *engine.reader.read(posts)]
+        findings = matcher.exchange([*(reading.post for reading in readings), *resolutions])
         desk.model.take(News(posts=[each.counted for each in readings], findings=findings))
         yield Batch(readings, findings, clocks=clocks)
         delivery.confirm()

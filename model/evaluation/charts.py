@@ -80,3 +80,25 @@ def _finish(axes: Axes) -> None:
     else:
         note = "These threads cannot show this"
         axes.text(0.5, 0.7, note, ha="center", color="grey", transform=axes.transAxes)
+
+
+def draw_budgets(rows: Sequence[Row], path: Path) -> None:
+    """Quality against the share of rumours that a checker resolves."""
+    panels = {
+        "macro_f1": "Macro-F1 of the leaning at 1 h",
+        "share_labelled": "Other rumours that get a label",
+        "label_precision": "Spread labels that are right",
+    }
+    figure = Figure(figsize=(13, 4.4), layout="constrained")
+    for axes, (column, title) in zip(figure.subplots(1, 3), panels.items(), strict=True):
+        for picks, style in zip(dict.fromkeys(r["picks"] for r in rows), _STYLES, strict=True):
+            own = [row for row in rows if row["picks"] == picks]
+            budgets = [100 * float(row["budget"]) for row in own]
+            axes.plot(budgets, [row[column] for row in own], label=picks, **style)
+        if column == "macro_f1":
+            for name, line in (("latest_resolution", ":"), ("event_majority", "-.")):
+                label = f"{name.replace('_', ' ')}, {picks}"
+                axes.plot(budgets, [row[name] for row in own], line, color="grey", label=label)
+        axes.set(title=title, xlabel="Checks, as % of the rumours", xticks=budgets, ylim=(0, 1.02))
+        _finish(axes)
+    figure.savefig(path, dpi=100)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -12,9 +13,10 @@ from scipy.special import softmax
 
 from model.bundle import SHIPPED
 from model.encoders.network import mean_pool
-from model.matching.index import Floats, Likeness, Rarity, Sketcher
+from model.matching.index import Likeness, Sketcher
 from model.matching.memo import Memo
 from model.matching.network import PairNetwork, by_length
+from model.matching.ngrams import Floats, Rarity
 from model.matching.timelines import BEARINGS, Pair
 from model.matching.wording import (
     denial_may_mislead,
@@ -66,8 +68,15 @@ class PairReader:
 
     def __init__(self, rarity: Rarity, memo: Memo, device: str) -> None:
         self.rarity = rarity
-        self.sketch = Sketcher(ENCODER, memo, device)
-        self._network, self._memo = PairNetwork(ENTAILMENT, device), memo
+        self._network, self._memo, self._device = PairNetwork(ENTAILMENT, device), memo, device
+
+    @cached_property
+    def sketch(self) -> Sketcher:
+        """Resolutions have no use for it."""
+        return Sketcher(ENCODER, self._memo, self._device)
+
+    def entails(self, pairs: Sequence[Pair]) -> list[float]:
+        return [float(each) for each in self.own_odds(pairs)[:, _ENTAILED]]
 
     def features(self, pairs: Sequence[Pair]) -> Floats:
         """Return a row a pair: the entailment model's state, then the texts' likeness and signs."""

@@ -3,35 +3,22 @@
 A pair's score depends on those two texts alone, and never on what else has been posted.
 """
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.numpy import load_file, save
-from scipy.sparse import csr_array, csr_matrix
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, HashingVectorizer
-from sklearn.metrics.pairwise import cosine_similarity
+from scipy.sparse import csr_array
 
-from model.bundle import SHIPPED
 from model.encoders.network import MeanPooled, pretrained_tokenizer
 from model.matching.memo import Memo
 from model.matching.network import by_length
-from model.matching.wording import folded, is_arabic, sounds_like_denial
-
-Floats = NDArray[np.floating]
-
-NGRAMS = {"analyzer": "char_wb", "ngram_range": (3, 5)}
-RARITY = SHIPPED / "rarity.safetensors"
+from model.matching.ngrams import HASHES, Floats, ngrams_of
+from model.matching.wording import is_arabic, sounds_like_denial
 
 _TOKENS = 128
-_HASHES = 2**20
-_RARITIES = 2**18
-_UNSEEN_SHARE = 0.004
-_HASHER = HashingVectorizer(**NGRAMS, n_features=_HASHES, binary=True, norm=None)
 # Texts in two scripts share no n-grams. This line guesses from their meaning what they would.
 _UNRELATED_MEANING, _OVERLAP_PER_MEANING = 0.35, 0.65
 
@@ -49,41 +36,6 @@ class Sketches:
     def sizes(self) -> Floats:
         """The squared length of each text's n-grams."""
         return np.asarray(self.ngrams.power(2).sum(axis=1).clip(min=1), float)
-
-
-@dataclass(frozen=True)
-class Rarity:
-    """How much each n-gram says. It is learnt once, so a stream's own posts do not move it."""
-
-    weights: Floats
-
-    @classmethod
-    def learn(cls, *languages: Collection[str]) -> Self:
-        shares = [
-            np.bincount(_ngrams(texts).indices % _RARITIES, minlength=_RARITIES) / len(texts)
-            for texts in languages
-        ]
-        return cls(-np.log(np.max(shares, axis=0) + _UNSEEN_SHARE).astype(np.float16))
-
-    @classmethod
-    def load(cls, path: Path = RARITY) -> Self:
-        return cls(**load_file(path))
-
-    def save(self, path: Path) -> None:
-        path.write_bytes(save(vars(self), {"format": "1"}))
-
-    def weigh(self, sketches: Sketches) -> Sketches:
-        return replace(sketches, ngrams=self._weighed(sketches.ngrams))
-
-    def overlaps(self, claims: Iterable[str], statements: Iterable[str]) -> Floats:
-        """Return the cosines of weighed n-grams, which needs no encoder."""
-        weighed = (self._weighed(_ngrams(texts)) for texts in (claims, statements))
-        return np.asarray(cosine_similarity(*weighed))
-
-    def _weighed(self, ngrams: csr_array) -> csr_array:
-        weighed = ngrams.copy()
-        weighed.data *= self.weights[ngrams.indices % _RARITIES]
-        return weighed
 
 
 @dataclass(frozen=True)
@@ -107,13 +59,6 @@ class Likeness:
         return cls(overlap, np.maximum(shared / sizes, guessed), meaning, denial, guessed)
 
 
-def _ngrams(texts: Iterable[str]) -> csr_matrix:
-    words = (folded(text).split() for text in texts)
-    return _HASHER.transform(
-        " ".join(word for word in each if word not in ENGLISH_STOP_WORDS) for each in words
-    )
-
-
 class Sketcher:
     """Takes cleaned texts."""
 
@@ -132,7 +77,7 @@ class Sketcher:
         denials, arabic = np.array([row[width : width + 2] for row in rows], bool).T
         ends = np.cumsum([0, *(len(row) - width - 2 for row in rows)])
         hashes = np.concatenate([row[width + 2 :] for row in rows])
-        ngrams = csr_array((np.ones(len(hashes), np.float32), hashes, ends), (len(rows), _HASHES))
+        ngrams = csr_array((np.ones(len(hashes), np.float32), hashes, ends), (len(rows), HASHES))
         return Sketches(vectors, ngrams, denials, arabic)
 
     def _packed(self, texts: list[str]) -> list[bytes]:
@@ -141,7 +86,7 @@ class Sketcher:
             + np.array(
                 [sounds_like_denial(text), is_arabic(text), *row.indices], np.int32
             ).tobytes()
-            for text, vector, row in zip(texts, self._vectors(texts), _ngrams(texts), strict=True)
+            for text, vector, row in zip(texts, self._vectors(texts), ngrams_of(texts), strict=True)
         ]
 
     @torch.inference_mode()

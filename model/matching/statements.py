@@ -2,21 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import compress
 
 import numpy as np
 
-from model.matching.authorities import Authority
 from model.matching.entailment import Confirmer
-from model.matching.index import Floats, Likeness
+from model.matching.index import Likeness
+from model.matching.ngrams import Floats
+from model.matching.said import REACH, Said
 from model.matching.timelines import Pair
 from model.matching.wording import as_answer, cleaned, folded, is_arabic
 from model.messages import MAX_FINDING_CHARACTERS, Finding
-from model.times import DAY, from_micros
-
-# A statement counts from this long before a source to this long after it.
-REACH = 3 * DAY
+from model.times import from_micros
 
 # These were chosen on the training rumours. About one unrelated pair in 500 is likely.
 _MEANING_WEIGHT, _DENIAL_WEIGHT = 0.1, 0.06
@@ -28,27 +25,6 @@ _SURE_IF_LIKELY, _SURE_IF_CLOSE = 0.95, 0.6
 # Arabic has no capitals to show that the names differ, so a like event more easily seems support.
 _SURE_IF_ARABIC_SUPPORT = 0.8
 _MIN_WORDS = 2  # a bare link or name claims nothing
-
-
-@dataclass(frozen=True)
-class Said:
-    """A source or a statement, as it now stands."""
-
-    feed: str
-    thread_id: str
-    id: str
-    at: int
-    text: str
-    url: str | None
-    authority: Authority | None
-    answers_source: bool
-
-    @cached_property
-    def words(self) -> str:
-        return cleaned(self.text)
-
-    def answers(self, source: "Said") -> bool:
-        return self.answers_source and self.thread_id == source.thread_id
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics.pairwise import cosine_similarity
 
 from model.matching.entailment import Confirmer
-from model.matching.index import NGRAMS, Floats, Likeness, Sketcher
+from model.matching.index import Likeness, Sketcher
+from model.matching.ngrams import NGRAMS, Floats
 from model.matching.timelines import BEARINGS, NEITHER, Bearing, Entry, Pair, Rumour, Verified
 from model.matching.wording import cleaned, folded, is_arabic, sounds_like_denial, without_articles
 

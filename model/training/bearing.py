@@ -10,7 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from model.matching.entailment import OutputLayer
-from model.matching.index import Floats, Likeness, Rarity, Sketcher
+from model.matching.index import Likeness, Sketcher
+from model.matching.ngrams import Floats, Rarity
 from model.matching.timelines import BEARINGS, NEITHER, LabelledPair, Pair, Rumour
 from model.matching.verifier import candidates
 

@@ -15,6 +15,7 @@ from streamer.cli.options import (
     KAFKA_SETTINGS,
     MODEL_SETTINGS,
     Output,
+    Resolutions,
     Sources,
     Speed,
     Stance,
@@ -146,6 +147,7 @@ def replay(
     sources: Sources,
     speed: Speed = math.inf,
     feed: Annotated[str | None, typer.Option(metavar="NAME", help="A new one unless set.")] = None,
+    resolutions: Resolutions = None,
     stance: Stance = StanceSource.PREDICTED,
 ) -> None:
     """Publish posts to Kafka in time order, and print the feed's name."""
@@ -154,8 +156,10 @@ def replay(
     from model.messages import LIVE, MAX_ID_CHARACTERS
     from replay.pacing import paced
     from replay.publisher import publish
+    from replay.resolutions import read_resolutions
     from replay.sources import new_feed
     from streamer.cli.streams import spooled
+    from streamer.cluster import resolving
     from streamer.cluster.connect import kafka_of
 
     if feed == LIVE:
@@ -163,10 +167,12 @@ def replay(
     if feed and len(feed) > MAX_ID_CHARACTERS:
         raise typer.BadParameter("over the limit of 256 characters", param_hint="--feed")
     feed, kafka = feed or new_feed(), kafka_of(settings)
+    resolved = read_resolutions(resolutions, feed)
     asyncio.run(kafka.create_topics())  # a missing broker is reported before a long read
     with spooled(settings, sources, stance, feed) as spool:
         print(feed, flush=True)
         log.info("Publishing to %s", kafka.topic("posts"))
+        asyncio.run(resolving.publish(kafka, resolved))
         asyncio.run(publish(kafka, feed, paced(spool.by_time(), speed)))
 
 

@@ -8,6 +8,7 @@ from streamer.cli.options import (
     CORPUS_SETTINGS,
     MODEL_SETTINGS,
     Output,
+    Resolutions,
     Sources,
     Stance,
     StanceSource,
@@ -29,14 +30,16 @@ def score(
     at: Annotated[
         str | None, typer.Option(metavar="AGE", help="Only this checkpoint, such as 1h or 90m.")
     ] = None,
+    resolutions: Resolutions = None,
     stance: Stance = StanceSource.PREDICTED,
     output: Output = None,
 ) -> None:
     """Print every thread's verdict at every checkpoint."""
     from model.times import parse_minutes
+    from replay.resolutions import read_resolutions
     from streamer.cli.streams import spooled
     from streamer.embedded import OFFLINE_FEED, Embedded
-    from streamer.matcher.loading import load_matcher
+    from streamer.matcher.loading import matcher_maker
     from streamer.output.views import VERDICTS
     from streamer.output.writers import to_stdout
 
@@ -46,9 +49,12 @@ def score(
         except ValueError as error:
             raise typer.BadParameter(str(error), param_hint="--at") from None
     engine, write = Embedded(settings), to_stdout(VERDICTS, chosen(output))
+    resolved = read_resolutions(resolutions, OFFLINE_FEED)
     with spooled(settings, sources, stance, OFFLINE_FEED) as spool:
         findings = []
-        if matcher := load_matcher(settings):
+        if settings.authorities or resolved:
+            matcher = matcher_maker(settings, serving=False)()
+            matcher.take(resolved)
             matcher.take(spool.as_given())
             findings = list(matcher.finish())
         for verdicts in engine.score(spool.by_thread(), findings):

@@ -17,6 +17,7 @@ from streamer.cli.options import (
     SERVER_SETTINGS,
     Format,
     Output,
+    Resolutions,
     Speed,
     Stance,
     StanceSource,
@@ -68,6 +69,7 @@ def monitor(
         ),
     ] = None,
     speed: Speed = 3600,
+    resolutions: Resolutions = None,
     stance: Stance = StanceSource.PREDICTED,
     console: WithConsole = True,
     output: Output = None,
@@ -76,7 +78,7 @@ def monitor(
     if not sources and not console:
         raise typer.BadParameter("it needs a SOURCE to replay", param_hint="--no-console")
     title = f"Replay of {' '.join(sources)}" if sources else ""
-    run = _Run(settings, sources or [], stance, speed, output, title)
+    run = _Run(settings, sources or [], stance, speed, output, title, resolutions)
     run.in_console() if console else run.in_terminal()
 
 
@@ -88,15 +90,18 @@ class _Run:
     speed: float
     output: Format | None
     title: str
+    resolutions: Path | None = None
     is_demo: bool = False
 
     def in_terminal(self) -> None:
         from replay.pacing import paced
+        from replay.resolutions import read_resolutions
         from replay.sources import new_feed
         from streamer.cli.streams import changing_verdicts, spooled
         from streamer.embedded import Embedded
 
         engine, matcher, feed = Embedded(self.settings), self._matcher(), new_feed()
+        matcher.take(read_resolutions(self.resolutions, feed))
         with (
             spooled(self.settings, self.sources, self.stance, feed) as spool,
             changing_verdicts(self.output, self.title) as show,
@@ -109,8 +114,10 @@ class _Run:
         from streamer.console.address import listen
 
         listener = listen(self.settings)
+        from model.messages import LIVE
         from replay.pacing import paced
-        from replay.sources import new_feed
+        from replay.resolutions import read_resolutions
+        from replay.sources import feed_of
         from streamer.cli.streams import changing_verdicts, spool_of
         from streamer.console.opening import announce, open_console
         from streamer.embedded import Embedded, read_ahead
@@ -118,7 +125,8 @@ class _Run:
 
         with suppress(KeyboardInterrupt), ExitStack() as stack:
             # 1. Read the input and load the models, so that a mistake comes before the address.
-            engine, feed = Embedded(self.settings), new_feed()
+            engine, feed = Embedded(self.settings), feed_of(self.sources) if self.sources else LIVE
+            resolutions = read_resolutions(self.resolutions, feed)
             folder = None if self.sources else self._own_folder(stack)
             spool, report = spool_of(self.settings, self.sources, self.stance, feed)
             stack.callback(spool.close)
@@ -127,7 +135,10 @@ class _Run:
             matcher = self._matcher()
 
             # 2. Serve.
-            desk = stack.enter_context(open_console(self.settings, listener, folder, self.title))
+            opening = open_console(self.settings, listener, folder, self.title, self._ledger())
+            desk = stack.enter_context(opening)
+            desk.feed = feed
+            desk.ledger.add(resolutions)
             announce(desk, stdout_is_free=self.output is None)
             show = None
             if self.output:
@@ -150,6 +161,14 @@ class _Run:
             desk.title += " (ended)"
             log.info("The replay has ended. The console stays open until Ctrl-C.")
 
+    def _ledger(self) -> Path | None:
+        """Resolutions are all that a replay cannot make again, so every monitor keeps them."""
+        if self.is_demo:
+            return None
+        folder = self.settings.home / "resolutions"
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        return folder / f"{self.settings.namespace}.sqlite"
+
     def _own_folder(self, stack: ExitStack) -> Path:
         from streamer.console.opening import claimed
 
@@ -159,13 +178,13 @@ class _Run:
         log.info("Taking live posts at POST /api/posts, and keeping them in %s", folder)
         return folder
 
-    def _matcher(self) -> "Matcher | None":
-        from streamer.matcher.loading import load_matcher
+    def _matcher(self) -> "Matcher":
+        from streamer.matcher.loading import matcher_maker
 
         try:
-            return load_matcher(self.settings)
+            return matcher_maker(self.settings)()
         except UserError as error:
             if not self.is_demo:
                 raise
             log.warning("The demo goes on without its authority: %s", error)
-            return None
+            return matcher_maker(self.settings.model_copy(update={"authorities": None}))()

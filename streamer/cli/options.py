@@ -6,6 +6,7 @@ import math
 import sys
 from collections.abc import Callable
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -82,6 +83,9 @@ Speed = Annotated[
 ]
 WithConsole = Annotated[
     bool, typer.Option("--console/--no-console", help="Whether the console is served.")
+]
+Resolutions = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="People's resolutions, as CSV or JSON.")
 ]
 EncoderName = Annotated[
     str | None,

@@ -13,6 +13,7 @@ from streamer.cli.options import (
     MODEL_SETTINGS,
     Assignments,
     EncoderName,
+    Format,
     Output,
     Sources,
     Stance,
@@ -22,6 +23,7 @@ from streamer.cli.options import (
 )
 
 if TYPE_CHECKING:
+    from model.threads import LabelledThread
     from streamer.settings import Settings
 
 
@@ -131,6 +133,10 @@ def evaluate(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Receives scores, plots and each prediction.")
     ] = None,
+    resolve: Annotated[
+        float | None,
+        typer.Option(min=0.001, max=0.9, metavar="SHARE", help="Simulate checking such a share."),
+    ] = None,
     output: Output = None,
 ) -> None:
     """Score a model on labelled threads that it has not seen.
@@ -154,6 +160,11 @@ def evaluate(
     )
     if out:
         out.mkdir(parents=True, exist_ok=True)
+    if resolve:
+        if preset or assignments or folds or also or settings.model != "default":
+            raise typer.BadParameter("it trains and uses no other model", param_hint="--resolve")
+        _simulate(settings, labelled.read(sources), resolve, encoder, out, output)
+        return
     if preset or encoder or assignments or folds or also:
         if settings.model != "default":
             log.warning("Not using the model %s, since a recipe is trained first", settings.model)
@@ -178,3 +189,25 @@ def evaluate(
         draw_scores(scores, caption, out / "scores.png")
         draw_calibration(outcome, caption, out / "calibration.png")
         log.info("Wrote scores.csv, predictions.csv, scores.png and calibration.png to %s", out)
+
+
+def _simulate(
+    settings: "Settings",
+    threads: "list[LabelledThread]",
+    share: float,
+    encoder: str | None,
+    out: Path | None,
+    output: Format | None,
+) -> None:
+    from model.evaluation.charts import draw_budgets
+    from streamer.cli.streams import progress_bar
+    from streamer.experiments.checker import Simulation
+    from streamer.output.views import ROWS
+    from streamer.output.writers import save_csv, to_stdout
+
+    rows = Simulation(settings, threads, encoder, progress_bar).run(share)
+    to_stdout(ROWS, chosen(output))(rows)
+    if out:
+        save_csv(rows, out / "resolutions.csv")
+        draw_budgets(rows, out / "resolutions.png")
+        log.info("Wrote resolutions.csv and resolutions.png to %s", out)

@@ -12,10 +12,12 @@ from pydantic import Field, TypeAdapter
 
 from model.errors import UserError
 from model.messages import Post, Rejection, StancedPost, Verdict
-from replay.kafka import Kafka, Outgoing, send_all
+from model.resolutions import Resolution
+from replay.kafka import Kafka, send_all
 from streamer.cluster.connect import stop_signal, until_one_ends
 from streamer.cluster.gauge import Gauge
-from streamer.cluster.subscriber import parsed
+from streamer.cluster.resolving import outgoing
+from streamer.cluster.subscriber import fetch, parsed
 from streamer.console.desk import Desk
 from streamer.console.inbox import Delivery
 from streamer.console.readmodel import News, Position, Rejected
@@ -44,6 +46,7 @@ class _Follower:
     def __init__(self, kafka: Kafka, desk: Desk, rebuild: bool, heartbeat: Path | None) -> None:
         self._kafka, self._desk, self._rebuild, self._heartbeat = kafka, desk, rebuild, heartbeat
         self._topics = [kafka.topic(name) for name in ("verdicts", "stances", "rejected")]
+        self._resolutions = kafka.topic("resolutions")
         self._positions: dict[tuple[str, int], Position] = {}
 
     async def run(self, ready: Callable[[], None]) -> None:
@@ -54,7 +57,9 @@ class _Follower:
                     await self._resume(consumer)
                     ready()
                     gauge = Gauge(self._kafka, self._desk.health, self._heartbeat)
-                    await until_one_ends(self._read(consumer), gauge.run(self._positions))
+                    await until_one_ends(
+                        self._read(consumer), self._copy_resolutions(), gauge.run(self._positions)
+                    )
             except (UserError, TimeoutError):
                 # A broker that has just started answers, but refuses questions about groups.
                 if self._desk.health.outage != _OUTAGE and not await self._kafka.answers():
@@ -82,6 +87,13 @@ class _Follower:
         while True:
             fetched = await consumer.getmany(timeout_ms=1000, max_records=_RECORDS_AT_ONCE)
             await asyncio.to_thread(self._store, fetched)
+
+    async def _copy_resolutions(self) -> None:
+        """The topic keeps them all, so it is read from its start each time."""
+        async with self._kafka.consumer(self._resolutions) as consumer:
+            while True:
+                resolutions = parsed(Resolution.model_validate_json, await fetch(consumer, 1000))
+                await asyncio.to_thread(self._desk.ledger.add, resolutions)
 
     def _store(self, fetched: Mapping[TopicPartition, Sequence[ConsumerRecord]]) -> None:
         for place, records in fetched.items():
@@ -132,14 +144,13 @@ async def _same_topics(
 
 
 async def _publish(kafka: Kafka, desk: Desk) -> None:
-    topic = kafka.topic("posts")
     while True:
         delivery = Delivery()
         try:
             async with kafka.producer() as producer:
                 while True:
                     delivery = await asyncio.to_thread(desk.inbox.take, _IDLE_SECONDS)
-                    posts = (Outgoing(topic, p.thread_id, p.to_json()) for p in delivery.posts)
+                    posts = (outgoing(kafka, each) for each in delivery.messages)
                     await asyncio.wait_for(send_all(producer, posts), _PATIENCE_SECONDS)
                     delivery.confirm()
         except (UserError, TimeoutError):

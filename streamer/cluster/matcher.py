@@ -1,23 +1,26 @@
-"""The matcher as a task in a worker: accepted posts in, findings out.
+"""The matcher as a task in a worker: accepted posts and resolutions in, findings out.
 
-A statement may bear on a thread of any partition, so one worker reads them all. Kafka chooses
-which, and the others stand by.
+A statement or a resolution may bear on a thread of any partition, so one worker reads them all.
+Kafka chooses which, and the others stand by.
 """
 
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import ConsumerRecord, TopicPartition
 
 from model.errors import BadMessageError
-from model.messages import Finding, Message, Post, validate
+from model.messages import Finding, Post, parse_object, validate
+from model.resolutions import Resolution
 from replay.kafka import Kafka, Outgoing, send_all
 from streamer.cluster.connect import SESSION_SECONDS, until_one_ends
+from streamer.cluster.intake import rejection
+from streamer.cluster.subscriber import fetch, so_far
 
 if TYPE_CHECKING:
     from streamer.matcher.matcher import Matcher
@@ -49,17 +52,30 @@ async def _match(kafka: Kafka, new_matcher: "Callable[[], Matcher]", thread: Exe
     run = asyncio.get_running_loop().run_in_executor
     matcher = await run(thread, new_matcher)
     async with kafka.consumer(kafka.topic("findings")) as published:
-        async for values in _so_far(published):
-            await run(thread, matcher.remember, _parsed(Finding, values))
+        async for records in so_far(published):
+            await run(thread, matcher.remember, _findings(records))
 
-    def take(values: Sequence[bytes]) -> None:
-        matcher.take(_parsed(Post, values))
+    topic, resolutions = kafka.topic("findings"), kafka.topic("resolutions")
+    rejected: list[Outgoing] = []
 
-    topic = kafka.topic("findings")
-    async with kafka.producer() as producer, kafka.consumer(kafka.topic("stances")) as posts:
+    def take(records: Sequence[ConsumerRecord]) -> None:
+        messages: list[Post | Resolution] = []
+        for record in records:
+            try:
+                if record.topic == resolutions:
+                    messages.append(validate(Resolution, parse_object(record.value or b"")))
+                else:
+                    messages.append(validate(Post, record.value or b""))
+            except BadMessageError as error:
+                value = rejection(record, error).model_dump_json().encode()
+                rejected.append(Outgoing(kafka.topic("rejected"), None, value))
+        matcher.take(messages)
+
+    reading = kafka.consumer(kafka.topic("stances"), resolutions)
+    async with kafka.producer() as producer, reading as posts:
         # All of the past comes first, or a statement that was deleted would be found again.
-        async for values in _so_far(posts):
-            await run(thread, take, values)
+        async for records in so_far(posts):
+            await run(thread, take, records)
         log.info("Matcher: publishing %s", topic)
         while True:
             findings = await run(thread, matcher.step)
@@ -67,28 +83,18 @@ async def _match(kafka: Kafka, new_matcher: "Callable[[], Matcher]", thread: Exe
                 Outgoing(topic, each.thread_id, each.model_dump_json().encode())
                 for each in findings or ()
             )
-            await send_all(producer, messages)
+            await send_all(producer, [*messages, *rejected])
+            rejected.clear()
             deadline = time.monotonic() + _READING_SECONDS
             wait = _IDLE_MILLISECONDS if findings is None else 0
-            while time.monotonic() < deadline and (values := await _fetch(posts, wait)):
-                await run(thread, take, values)
+            while time.monotonic() < deadline and (records := await fetch(posts, wait)):
+                await run(thread, take, records)
                 wait = 0
 
 
-async def _so_far(consumer: AIOKafkaConsumer) -> AsyncIterator[list[bytes]]:
-    ends = await consumer.end_offsets(list(consumer.assignment()))
-    while any([await consumer.position(place) < end for place, end in ends.items()]):
-        yield await _fetch(consumer, _IDLE_MILLISECONDS)
-
-
-async def _fetch(consumer: AIOKafkaConsumer, milliseconds: int) -> list[bytes]:
-    fetched = await consumer.getmany(timeout_ms=milliseconds)
-    return [record.value or b"" for records in fetched.values() for record in records]
-
-
-def _parsed(kind: type[Message], values: Sequence[bytes]) -> list[Message]:
-    messages = []
-    for value in values:
-        with suppress(BadMessageError):  # reporting bad records is the agent's job
-            messages.append(validate(kind, value))
-    return messages
+def _findings(records: Sequence[ConsumerRecord]) -> list[Finding]:
+    findings = []
+    for record in records:
+        with suppress(BadMessageError):  # reporting those is the agent's job
+            findings.append(validate(Finding, record.value or b""))
+    return findings

@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import AsyncGenerator, Callable, Iterable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from typing import TypeVar
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
@@ -27,6 +27,17 @@ def parsed(parse: Callable[[bytes], Parsed], records: Iterable[ConsumerRecord]) 
         except ValidationError as error:
             log.warning("Skipped offset %d of %s: %s", record.offset, record.topic, explain(error))
     return messages
+
+
+async def fetch(consumer: AIOKafkaConsumer, milliseconds: int) -> list[ConsumerRecord]:
+    fetched = await consumer.getmany(timeout_ms=milliseconds)
+    return [record for records in fetched.values() for record in records]
+
+
+async def so_far(consumer: AIOKafkaConsumer) -> AsyncIterator[list[ConsumerRecord]]:
+    ends = await consumer.end_offsets(list(consumer.assignment()))
+    while await _is_behind(consumer, ends):
+        yield await fetch(consumer, 200)
 
 
 async def subscribe(

@@ -35,7 +35,7 @@ async def run_worker(settings: Settings, heartbeat: Path | None) -> None:
     new_matcher = matcher_maker(settings, settings.cache_dir)
     scorer = Scorer(bundle.manifest, bundle.judge(device), read_authorities(settings.authorities))
     scoring = _score(kafka, scorer, bundle.manifest, device, Pulse(kafka, heartbeat))
-    await (until_one_ends(scoring, run_matcher(kafka, new_matcher)) if new_matcher else scoring)
+    await until_one_ends(scoring, run_matcher(kafka, new_matcher))
 
 
 async def _score(kafka: Kafka, scorer: Scorer, model: Manifest, device: str, pulse: Pulse) -> None:

@@ -54,7 +54,7 @@ def for_slack(alert: Alert) -> dict[str, object]:
     lines += [
         f"{_inert(reason.by or 'A ' + reason.kind)} ({reason.label}): “{_inert(reason.text)}”"
         for reason in verdict.reasons
-        if isinstance(reason, FindingReason)
+        if isinstance(reason, FindingReason) and not reason.doubtful
     ]
     lines.append(html.escape(alert.url or "", quote=False))
     return {"text": "\n".join(lines), "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}

@@ -12,8 +12,10 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel, Field
 
 from model.messages import Stance, StancedPost, Verdict
+from model.resolutions import Resolution
 from streamer.console.desk import Desk
 from streamer.console.filters import Filter
+from streamer.console.ledger import standing
 from streamer.console.queries import Found
 from streamer.output.views import VERDICT_COLUMNS, VERDICTS
 from streamer.output.writers import CsvWriter
@@ -50,6 +52,10 @@ class ThreadPage(Page):
 
 class ReplyPage(Page):
     replies: list[StancedPost]
+
+
+class ResolutionPage(Page):
+    resolutions: list[Resolution]
 
 
 class Thread(BaseModel):
@@ -94,6 +100,20 @@ def reading_routes(desk: Desk) -> APIRouter:
         total = sum(count for of, count in queries.reply_counts(n).items() if stance in (None, of))
         page = queries.replies(n, stance, limit, offset)
         return ReplyPage(total=total, next=_next(request, offset + limit, total), replies=page)
+
+    @router.get("/resolutions")
+    def resolutions(
+        request: Request,
+        feed: str = "",
+        history: Annotated[bool, Query(description="Every version, withdrawals too.")] = False,
+        limit: Limit = 100,
+        offset: Offset = 0,
+    ) -> ResolutionPage:
+        """The resolutions that stand."""
+        versions = desk.ledger.history(feed or None)
+        listed = versions if history else standing(versions)
+        after, page = _next(request, offset + limit, len(listed)), listed[offset : offset + limit]
+        return ResolutionPage(total=len(listed), next=after, resolutions=page)
 
     @router.get("/export")
     def export(asked: Annotated[Export, Query()]) -> StreamingResponse:

@@ -1,4 +1,4 @@
-"""The read model's SQLite file: one writer at a time, and any number of readers beside it."""
+"""A SQLite file of the console's: one writer at a time, and any number of readers beside it."""
 
 import sqlite3
 import threading
@@ -12,11 +12,10 @@ from model.errors import UserError
 
 FORMAT = 1
 
-_SCHEMA = Path(__file__).with_name("schema.sql")
-
 
 class Database:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, schema: str | None = None) -> None:
+        """Unless another schema is given, it is the read model."""
         self._path = path
         self._lock = threading.Lock()
         self._readers: SimpleQueue[sqlite3.Connection] = SimpleQueue()
@@ -33,7 +32,7 @@ class Database:
             "PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
         )
         if not found:
-            schema = _SCHEMA.read_text()
+            schema = schema or Path(__file__).with_name("schema.sql").read_text()
             self._writer.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
 
     def close(self) -> None:

@@ -3,10 +3,12 @@
 import threading
 from pathlib import Path
 
+from model.messages import LIVE
 from streamer.console.alerts import AlertRule
 from streamer.console.database import Database
 from streamer.console.health import Health
 from streamer.console.inbox import Inbox
+from streamer.console.ledger import Ledger
 from streamer.console.queries import Queries
 from streamer.console.readmodel import ReadModel
 from streamer.console.webhook import Webhook
@@ -14,13 +16,17 @@ from streamer.settings import Settings
 
 
 class Desk:
-    def __init__(self, settings: Settings, folder: Path, url: str, title: str) -> None:
+    def __init__(
+        self, settings: Settings, folder: Path, url: str, title: str, ledger: Path
+    ) -> None:
         self.settings, self.url, self.title = settings, url, title
         self._database = Database(folder / "console.sqlite")
         # With no webhook it still notes which threads are urgent, so that one set later is quiet.
         feeds = settings.alert_feeds.split(",") if settings.webhook else []
         rule = AlertRule(settings.alert_priority, {feed.strip() for feed in feeds})
         self.model, self.queries = ReadModel(self._database, rule), Queries(self._database)
+        self.ledger = Ledger(ledger)
+        self.feed = LIVE  # of a resolution that names none
         self.health, self.inbox = Health(), Inbox()
         self.webhook = (
             Webhook(self._database, settings.webhook, settings.speaks_slack, url)
@@ -31,6 +37,7 @@ class Desk:
 
     def close(self) -> None:
         self._database.close()
+        self.ledger.database.close()
 
     def problems(self) -> list[str]:
         problems = self.health.problems

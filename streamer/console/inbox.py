@@ -1,4 +1,4 @@
-"""Posts that came over HTTP, on their way to the engine or to Kafka. Their senders wait."""
+"""Posts and resolutions on their way from the server to the engine or Kafka. Their senders wait."""
 
 import asyncio
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from queue import Empty, SimpleQueue
 
 from model.errors import UserError
 from model.messages import Post
+from model.resolutions import Resolution
 
 _PARCEL = 1024
 _MAX_WAITING = 200_000
@@ -16,7 +17,7 @@ _MAX_WAITING = 200_000
 
 @dataclass
 class Delivery:
-    posts: list[Post] = field(default_factory=list)
+    messages: list[Post | Resolution] = field(default_factory=list)
     receipts: list[Future[None]] = field(default_factory=list)
 
     def confirm(self) -> None:
@@ -31,14 +32,14 @@ class Delivery:
 
 class Inbox:
     def __init__(self) -> None:
-        self._parcels: SimpleQueue[tuple[Sequence[Post], Future[None]]] = SimpleQueue()
+        self._parcels: SimpleQueue[tuple[Sequence[Post | Resolution], Future[None]]] = SimpleQueue()
         self._given = self._taken = 0  # each is written by one thread
 
     @property
     def waiting(self) -> int:
         return self._given - self._taken
 
-    async def send(self, posts: Sequence[Post]) -> None:
+    async def send(self, posts: Sequence[Post | Resolution]) -> None:
         """Return once the posts are safe. Raises `UserError` if some may not be."""
         if self.waiting > _MAX_WAITING:
             raise UserError(f"Over {_MAX_WAITING:,} posts are waiting already.")
@@ -54,9 +55,9 @@ class Inbox:
     def take(self, wait_seconds: float) -> Delivery:
         delivery = Delivery()
         with suppress(Empty):
-            while len(delivery.posts) < _PARCEL:
-                posts, receipt = self._parcels.get(timeout=0 if delivery.posts else wait_seconds)
-                delivery.posts += posts
+            while len(delivery.messages) < _PARCEL:
+                posts, receipt = self._parcels.get(timeout=0 if delivery.messages else wait_seconds)
+                delivery.messages += posts
                 delivery.receipts.append(receipt)
-        self._taken += len(delivery.posts)
+        self._taken += len(delivery.messages)
         return delivery

@@ -30,13 +30,21 @@ def claimed(folder: Path) -> Iterator[bool]:
 
 @contextmanager
 def open_console(
-    settings: Settings, listener: socket.socket, folder: Path | None, title: str
+    settings: Settings,
+    listener: socket.socket,
+    folder: Path | None,
+    title: str,
+    ledger: Path | None = None,
 ) -> Iterator[Desk]:
-    """Without a folder, it keeps nothing once it is closed."""
+    """What is given no place is not kept once it is closed."""
     url = public_url(settings, listener)
     with (
         TemporaryDirectory() as temporary,
-        closing(Desk(settings, folder or Path(temporary), url, title)) as desk,
+        closing(
+            Desk(
+                settings, folder or Path(temporary), url, title, ledger or Path(temporary, "ledger")
+            )
+        ) as desk,
         serving(desk, listener),
     ):
         yield desk

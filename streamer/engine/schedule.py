@@ -5,6 +5,7 @@ from itertools import groupby
 
 from pydantic_core import from_json
 
+from model.decision import telling
 from model.messages import Finding, ReplyReason, Source
 from model.summary import Checkpoint, Moment, Summary, pack
 from model.times import MINUTE, from_micros, to_micros
@@ -82,8 +83,7 @@ class Schedule:
                     source=source,
                     summary=summary,
                     reasons=[ReplyReason(id=r.id, text=r.text, stance=r.stance) for r in reasons],
-                    # The latest of each kind is enough to decide, and bounds the message's size.
-                    findings=list({(f.basis, f.label): f for f in findings[:found]}.values()),
+                    findings=telling(findings[:found]),
                 )
             )
         return checkpoints

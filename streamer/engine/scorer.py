@@ -81,5 +81,5 @@ class Scorer:
 def _reason(finding: Finding) -> FindingReason:
     return FindingReason(
         kind="statement" if finding.basis == "authority" else "resolution",
-        **finding.model_dump(include={"id", "text", "label", "by", "url"}),
+        **finding.model_dump(include={"id", "text", "label", "by", "url", "note", "doubtful"}),
     )

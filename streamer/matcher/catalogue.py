@@ -10,7 +10,7 @@ from msgspec import Struct, msgpack
 
 from model import times
 from model.matching.authorities import Authority
-from model.matching.statements import REACH, Said
+from model.matching.said import REACH, Said
 from model.messages import Finding, Post
 from streamer.engine.state import Version
 from streamer.engine.store import KEEP
@@ -71,9 +71,11 @@ class Catalogue:
             source, statement = bool(standing and post.is_source), bool(standing and authority)
             row = *key, times.now(), at, standing, source, statement, source, statement
             self._db.execute("REPLACE INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-            cited = "SELECT thread FROM findings WHERE feed = ? AND id = ?"
-            threads = self._db.execute(cited, (post.feed, post.id)).fetchall()
-            self.set_unmatched(post.feed, (thread for (thread,) in threads), True)
+            self.set_unmatched(post.feed, self.citing(post.feed, post.id), True)
+
+    def citing(self, feed: str, id_: str) -> list[str]:
+        query = "SELECT thread FROM findings WHERE feed = ? AND id = ?"
+        return [thread for (thread,) in self._db.execute(query, (feed, id_))]
 
     def knows(self, feed: str, post_id: str) -> bool:
         return self._has("posts", feed, post_id)
@@ -101,13 +103,13 @@ class Catalogue:
         return statements
 
     def statements_near(self, sources: Sequence[Said]) -> list[Said]:
-        return self._said("is_statement AND feed = ? AND at BETWEEN ? AND ?", *_reach(sources))
+        return self._said("is_statement AND feed = ? AND at BETWEEN ? AND ?", *reach_of(sources))
 
-    def matched_near(
-        self, statements: Sequence[Said], after: Said | None, limit: int
+    def matched_within(
+        self, reach: tuple[str, int, int], after: Said | None, limit: int
     ) -> list[Said]:
         """Return the next page of the sources in reach that are not waiting to be matched."""
-        feed, first, last = _reach(statements)
+        feed, first, last = reach
         return self._said(
             "is_source AND NOT is_unmatched AND feed = ? AND (at, id) > (?, ?) AND at <= ? "
             "ORDER BY at, id LIMIT ?",
@@ -123,6 +125,7 @@ class Catalogue:
         """Return the findings whose source has expired here, and whose statement is no more."""
         query = """
             SELECT body FROM findings AS f WHERE NOT json_extract(body, '$.withdrawn')
+            AND json_extract(body, '$.basis') = 'authority'
             AND (SELECT max(is_statement) FROM posts WHERE feed = f.feed AND id = f.id) = 0
             AND NOT EXISTS (SELECT 1 FROM posts WHERE feed = f.feed AND id = f.thread AND is_source)
         """
@@ -160,6 +163,6 @@ def _of_one_feed(said: list[Said]) -> list[Said]:
     return [each for each in said if each.feed == said[0].feed and each.at >= said[0].at - REACH]
 
 
-def _reach(said: Sequence[Said]) -> tuple[str, int, int]:
+def reach_of(said: Sequence[Said]) -> tuple[str, int, int]:
     moments = [each.at for each in said]
     return said[0].feed, min(moments) - REACH, max(moments) + REACH

@@ -7,40 +7,58 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from model.devices import choose_device
+from model.errors import UserError
 from replay.authorities import read_authorities
 from streamer.settings import Settings
 
 if TYPE_CHECKING:
     from model.matching.entailment import Confirmer
+    from model.matching.repeats import Entails, RepeatRule
     from streamer.matcher.matcher import Matcher
 
 log = logging.getLogger(__name__)
 
 
 def load_confirmer(settings: Settings, cache: Path | None) -> "Confirmer":
-    log.info("Loading the models that read statements. The first time, 1 GB is downloaded")
+    log.info("Loading the models that read claims. The first time, up to 1 GB is downloaded")
     from model.matching.entailment import Confirmer
     from model.matching.memo import Memo
 
     return Confirmer.shipped(Memo(cache), choose_device(settings.device))
 
 
-def matcher_maker(settings: Settings, cache: Path | None = None) -> "Callable[[], Matcher] | None":
-    """Return a way to start a matcher, or None without authorities. The first loads the models."""
-    if not (authorities := read_authorities(settings.authorities)):
-        return None
+def matcher_maker(
+    settings: Settings, cache: Path | None = None, *, serving: bool = True
+) -> "Callable[[], Matcher]":
+    """Return a way to start a matcher. With authorities, the first loads the models."""
+    authorities = read_authorities(settings.authorities)
     confirmer = functools.cache(lambda: load_confirmer(settings, cache))
 
+    @functools.cache
+    def entailment() -> "Entails":
+        try:
+            return confirmer().reader.entails
+        except UserError as error:
+            if not serving:
+                raise
+            log.error("Until a restart, only word-for-word repeats get a label: %s", error)
+            return lambda pairs: [0] * len(pairs)
+
+    def repeat_rule() -> "RepeatRule":
+        from model.matching.claims import ClaimReader
+        from model.matching.memo import Memo
+        from model.matching.repeats import RepeatRule
+
+        return RepeatRule(lambda pairs: entailment()(pairs), ClaimReader(Memo(cache)))
+
     def make() -> "Matcher":
-        confirm = confirmer()
-        from model.matching.statements import StatementRule
         from streamer.matcher.matcher import Matcher
 
-        return Matcher(authorities, StatementRule(confirm))
+        if not authorities:
+            return Matcher(authorities, None, repeat_rule)
+        from model.matching.statements import StatementRule
+
+        confirmer().reader.sketch  # noqa: B018 (a failed download is reported at the start)
+        return Matcher(authorities, StatementRule(confirmer()), repeat_rule)
 
     return make
-
-
-def load_matcher(settings: Settings) -> "Matcher | None":
-    make = matcher_maker(settings)
-    return make() if make else None

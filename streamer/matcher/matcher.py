@@ -1,32 +1,51 @@
 """Keeping each thread's findings in step with the posts, in whatever order they come."""
 
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from model import times
 from model.matching.authorities import Authorities
-from model.matching.statements import Said, StatementRule
+from model.matching.said import Said
 from model.messages import Finding, Post
-from streamer.matcher.catalogue import Catalogue
+from model.resolutions import Resolution
+from streamer.matcher.catalogue import Catalogue, reach_of
+from streamer.matcher.spreader import Spreader
+
+if TYPE_CHECKING:
+    from model.matching.repeats import RepeatRule
+    from model.matching.statements import StatementRule
 
 # Each bounds one step, so that new posts and a request to stop wait only seconds.
 _RETRIEVED = 256
 _JUDGED = 24
+_SPREADING_SECONDS = 0.5
 
 
 class Matcher:
-    def __init__(self, authorities: Authorities, rule: StatementRule) -> None:
+    def __init__(
+        self,
+        authorities: Authorities,
+        rule: "StatementRule | None",
+        new_repeat_rule: "Callable[[], RepeatRule]",
+    ) -> None:
+        """Without authorities there is no `rule`. The other is made when a resolution needs it."""
         self._authorities, self._rule = authorities, rule
         self._catalogue = Catalogue()
+        self._spreader = Spreader(self._catalogue, new_repeat_rule)
         self._search: Iterator[bool] = iter(())
         self._cited_changed = False
 
     def remember(self, findings: Iterable[Finding]) -> None:
         """Take in what was published before, so as to withdraw what no longer holds."""
-        self._catalogue.record(finding for finding in findings if finding.basis == "authority")
+        self._catalogue.record(f for f in findings if self._rule or f.basis != "authority")
 
-    def take(self, posts: Iterable[Post]) -> None:
+    def take(self, posts: Iterable[Post | Resolution]) -> None:
         catalogue = self._catalogue
         for post in posts:
+            if isinstance(post, Resolution):
+                self._spreader.take(post)
+                continue
             authority = self._authorities.author_of(post)
             # A deletion names no author, and may come before the statement that it takes back.
             changes = post.deleted or post.edited_at
@@ -45,6 +64,10 @@ class Matcher:
             return news
         if next(self._search, False):
             return []
+        if self._spreader.has_changes:
+            self._search = self._spreader.search()
+            next(self._search, False)
+            return []
         if statements := self._catalogue.take_unsearched(_RETRIEVED):
             self._search = self._searching(statements)
             next(self._search, False)
@@ -57,8 +80,9 @@ class Matcher:
             yield from findings
 
     def _searching(self, statements: list[Said]) -> Iterator[bool]:
+        assert self._rule
         last = None
-        while sources := self._catalogue.matched_near(statements, last, _RETRIEVED):
+        while sources := self._catalogue.matched_within(reach_of(statements), last, _RETRIEVED):
             likely = self._rule.retrieve(sources, statements)
             threads = [s.thread_id for s, found in zip(sources, likely, strict=True) if found]
             self._catalogue.set_unmatched(sources[0].feed, threads, True)
@@ -70,17 +94,23 @@ class Matcher:
         if not sources:
             return []
         # 1. Retrieve.
-        likely = self._rule.retrieve(sources, self._catalogue.statements_near(sources))
+        near = self._catalogue.statements_near(sources)
+        likely = self._rule.retrieve(sources, near) if self._rule else [[] for _ in sources]
+        self._spreader.prepare(sources)
         pairs: list[tuple[Said, Said]] = []
-        done = []
+        done, spread, deadline = [], [], time.monotonic() + _SPREADING_SECONDS
         for source, statements in zip(sources, likely, strict=True):
             if not statements or len(pairs) < _JUDGED:
                 pairs += [(source, statement) for statement in statements]
                 done.append(source)
+                spread += self._spreader.findings(source)
+                if time.monotonic() > deadline:
+                    break
 
-        # 2. Confirm. Should two statements share an id, the surer one stands.
+        # 2. Confirm. Should two share an id, the surer one stands.
         found: dict[str, dict[str, Finding]] = {source.thread_id: {} for source in done}
-        for finding in sorted(self._rule.findings(pairs), key=lambda f: (f.confidence, f.at)):
+        stated = self._rule.findings(pairs) if self._rule else []
+        for finding in sorted(stated + spread, key=lambda f: (not f.doubtful, f.confidence, f.at)):
             found[finding.thread_id][finding.id] = finding
 
         # 3. Keep only what differs from the findings that are out.
@@ -93,7 +123,8 @@ class Matcher:
         published = self._catalogue.findings(source)
         for id_, old in published.items():
             # A statement that has only passed its topic's retention still holds.
-            if id_ not in found and self._catalogue.knows(source.feed, id_):
+            keeper = self._catalogue if old.basis == "authority" else self._spreader
+            if id_ not in found and keeper.knows(source.feed, id_):
                 found[id_] = _withdrawn(old)
         for id_, new in found.items():
             before = published.get(id_)
@@ -102,7 +133,7 @@ class Matcher:
 
 
 def _withdrawn(finding: Finding) -> Finding:
-    return finding.model_copy(update={"withdrawn": True, "text": "", "url": None})
+    return finding.model_copy(update={"withdrawn": True, "text": "", "url": None, "note": None})
 
 
 def _revised(finding: Finding, before: Finding | None) -> Finding:

@@ -7,7 +7,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from model.matching.authorities import Authorities, Authority
-from model.matching.index import Rarity, Sketches
+from model.matching.claims import ClaimReader
+from model.matching.index import Sketches
+from model.matching.memo import Memo
+from model.matching.ngrams import Rarity
+from model.matching.repeats import RepeatRule
 from model.matching.statements import StatementRule
 from streamer.matcher.matcher import Matcher
 from tests.helpers import post
@@ -35,9 +39,13 @@ class WordConfirmer:
         return np.array([odds.get(pair.statement.split()[-1], [0, 0, 1]) for pair in pairs])
 
 
-def new_matcher(*listed, confirmer=None):
+def new_matcher(*listed, confirmer=None, entails=None):
     rule = StatementRule(confirmer or WordConfirmer())
-    return Matcher(Authorities(listed or (POLICE, WATER)), rule)
+    return Matcher(
+        Authorities(listed or (POLICE, WATER)),
+        rule,
+        lambda: RepeatRule(entails, ClaimReader(Memo())),
+    )
 
 
 def rumour(text="dam has burst", minutes=0, thread="s", **fields):

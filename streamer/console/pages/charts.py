@@ -49,7 +49,11 @@ def _marks(history: Sequence[Verdict]) -> dict[float, str]:
     seen, marks = set(), {}
     for verdict in history:
         for reason in verdict.reasons:
-            if isinstance(reason, FindingReason) and (reason.kind, reason.id) not in seen:
+            if (
+                isinstance(reason, FindingReason)
+                and not reason.doubtful
+                and (reason.kind, reason.id) not in seen
+            ):
                 seen.add((reason.kind, reason.id))
                 x, name = _x(minutes_in(verdict)), f"{reason.kind}: {reason.label}"
                 marks[x] = f"{reason.kind}s" if x in marks else name

@@ -1,17 +1,19 @@
 """One thread: its verdict and the reasons, its history, and its replies."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
 from nicegui import html, ui
 from starlette.requests import Request
 
 from model.messages import Verdict
+from model.resolutions import Resolution
 from streamer.console.desk import Desk
 from streamer.console.pages import charts
 from streamer.console.pages.live import Refresher
 from streamer.console.pages.render import markup, render
 from streamer.console.pages.replies import LoadedReplies, Replies
+from streamer.console.pages.resolving import Resolving
 from streamer.console.queries import Found
 from streamer.output.cells import printable
 
@@ -25,11 +27,12 @@ class _Loaded:
     history: list[Verdict]
     replies: LoadedReplies | None
     newer: int = 0
+    resolutions: list[Resolution] = field(default_factory=list)
 
 
 class ThreadPage:
     def __init__(self, desk: Desk, request: Request) -> None:
-        self._desk = desk
+        self._desk, self._request = desk, request
         self._id, self._feed = request.query_params.get("id", ""), request.query_params.get("feed")
         self._history: list[Verdict] | None = None
         self._refresher = Refresher(self._stamp, self._load, self._draw)
@@ -39,6 +42,8 @@ class ThreadPage:
         with html.div().classes("thread") as self._body:
             self._source = markup(tag="section").classes("card source")
             self._verdict = markup(tag="section").classes("card standing")
+            with html.section().classes("card wide"):
+                self._resolving = Resolving(self._desk, self._request)
             self._reasons = markup(tag="section").classes("card wide")
             self._charts = {}
             for title, options in _CHARTS.items():
@@ -56,7 +61,7 @@ class ThreadPage:
         await self._refresher.start()
 
     def _stamp(self) -> object:
-        return self._desk.queries.find(self._id, self._feed)
+        return self._desk.queries.find(self._id, self._feed), self._desk.ledger.database.version
 
     def _load(self) -> _Loaded:
         queries = self._desk.queries
@@ -64,7 +69,10 @@ class ThreadPage:
         if not found or found.deleted or not (history := queries.history(found.n)):
             return _Loaded(found, [], None)
         replies = self._replies.load(queries, found.n, history[-1].source.created_at)
-        return _Loaded(found, history, replies, queries.replies_since(found.n, history[-1]))
+        newer = queries.replies_since(found.n, history[-1])
+        return _Loaded(
+            found, history, replies, newer, self._desk.ledger.history(found.feed, self._id)
+        )
 
     def _draw(self, loaded: _Loaded) -> None:
         self._body.visible = bool(loaded.history)
@@ -79,6 +87,7 @@ class ThreadPage:
             self._draw_verdicts(loaded.history)
         if loaded.history:
             verdict = loaded.history[-1]
+            self._resolving.draw(verdict, loaded.resolutions)
             trend = [each.probabilities[verdict.leaning] for each in loaded.history]
             self._verdict.content = render(
                 "thread.standing", v=verdict, trend=trend, newer=loaded.newer

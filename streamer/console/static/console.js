@@ -1,8 +1,12 @@
 // What cannot wait for the server: keys, focus, and remembering the theme.
 
+function remember(cookie, value) {
+  document.cookie = `${cookie}=${encodeURIComponent(value)}; path=/; max-age=31536000; samesite=lax`;
+}
+
 function switchTheme(cookie) {
   const theme = document.body.classList.contains("body--dark") ? "light" : "dark";
-  document.cookie = `${cookie}=${theme}; path=/; max-age=31536000; samesite=lax`;
+  remember(cookie, theme);
   return theme;
 }
 
@@ -22,7 +26,7 @@ window.addEventListener("click", (event) => {
 window.addEventListener(
   "keydown",
   (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector(".q-menu")) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector(".q-menu, .q-dialog")) return;
     const active = document.activeElement;
     const rows = [...document.querySelectorAll(".queue > a[href]")];
     const at = rows.indexOf(active);

@@ -9,7 +9,7 @@ from sklearn.model_selection import GroupKFold
 from model.evaluation import evidence
 from model.evaluation.metrics import bootstrap_interval, macro_f1
 from model.matching.entailment import Confirmer, OutputLayer, PairReader
-from model.matching.index import Rarity
+from model.matching.ngrams import Rarity
 from model.matching.timelines import MAX_EVIDENCE, NEITHER, LabelledPair, Rumour, Verified
 from model.matching.verifier import bearing_of, verify
 from model.matching.wording import cleaned

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from model.devices import choose_device
 from model.matching.entailment import OUTPUT_LAYER, Confirmer, OutputLayer, PairReader
-from model.matching.index import RARITY
 from model.matching.memo import Memo
+from model.matching.ngrams import RARITY
 from model.progress import Progress
 from model.training.pairs import Tuner
 from replay.aured import Aured

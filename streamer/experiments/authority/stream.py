@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from model.matching.authorities import Authorities, Authority
+from model.matching.claims import ClaimReader
 from model.matching.entailment import Confirmer
+from model.matching.memo import Memo
+from model.matching.repeats import RepeatRule
 from model.matching.statements import StatementRule
 from model.matching.timelines import BEARINGS, NEITHER, Rumour, Verified
 from model.messages import VERACITIES, Post, Veracity
@@ -42,7 +45,11 @@ def score_stream(
     threads = [_source(f"rumour-{n}", rumour.text) for n, rumour in enumerate(rumours)]
     threads += [_source(f"other-{n}", text) for n, text in enumerate(unrelated)]
     authorities = Authorities(Authority(_PLATFORM, entry.account) for entry in entries)
-    matcher = Matcher(authorities, StatementRule(confirm))
+    matcher = Matcher(
+        authorities,
+        StatementRule(confirm),
+        lambda: RepeatRule(confirm.reader.entails, ClaimReader(Memo())),
+    )
     matcher.take([*threads, *(_source(e.id, e.text, e.account) for e in entries)])
     last: dict[str, Veracity | None] = {
         verdict.thread_id: verdict.label

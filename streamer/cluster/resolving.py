@@ -1,0 +1,54 @@
+"""Publishing resolutions, and finding out what `resolve` needs to write one."""
+
+from collections.abc import Iterable
+
+from aiokafka import TopicPartition
+
+from model.errors import UserError
+from model.messages import LIVE, Post, Verdict
+from model.resolutions import Resolution
+from replay.kafka import Kafka, Outgoing, partition_of, send_all
+from streamer.cluster.subscriber import parsed, so_far
+
+
+def outgoing(kafka: Kafka, message: Post | Resolution) -> Outgoing:
+    if isinstance(message, Post):
+        return Outgoing(kafka.topic("posts"), message.thread_id, message.to_json())
+    return Outgoing(kafka.topic("resolutions"), message.thread_id or message.id, message.to_json())
+
+
+async def publish(kafka: Kafka, resolutions: Iterable[Resolution]) -> None:
+    await kafka.create_topics()
+    async with kafka.producer() as producer:
+        await send_all(producer, (outgoing(kafka, each) for each in resolutions))
+
+
+async def current_verdict(kafka: Kafka, thread_id: str, feed: str | None) -> Verdict:
+    """Without a feed, it is the live thread's, or else the latest replay's."""
+    await kafka.create_topics()
+    partition = partition_of(thread_id, len(await kafka.places("verdicts")))
+    current: dict[str, Verdict] = {}
+    async with kafka.consumer() as consumer:
+        consumer.assign([TopicPartition(kafka.topic("verdicts"), partition)])
+        async for records in so_far(consumer):
+            own = (record for record in records if record.key == thread_id.encode())
+            for verdict in parsed(Verdict.model_validate_json, own):
+                versions = verdict, current.get(verdict.feed, verdict)
+                current[verdict.feed] = max(versions, key=lambda v: (v.as_of, v.revision))
+    found = current.get(feed or (LIVE if LIVE in current else next(reversed(current), LIVE)))
+    if found is None or found.deleted:
+        cause = "was deleted" if found else f"has no verdict in {kafka.topic('verdicts')}"
+        raise UserError(f"the thread {thread_id} {cause}. Check its id, --feed and --namespace.")
+    return found
+
+
+async def standing(kafka: Kafka, feed: str, thread_id: str) -> list[Resolution]:
+    """Return a thread's resolutions that have not been withdrawn."""
+    versions = []
+    async with kafka.consumer(kafka.topic("resolutions")) as consumer:
+        async for records in so_far(consumer):
+            versions += [
+                r for r in parsed(Resolution.model_validate_json, records) if r.feed == feed
+            ]
+    last = {each.id: each for each in sorted(versions, key=lambda each: each.rank)}
+    return [each for each in last.values() if each.thread_id == thread_id and not each.withdrawn]
