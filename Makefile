@@ -29,6 +29,7 @@ lint: install
 bench: install
 	$(BIN)/python -m benchmarks.throughput
 	$(BIN)/python -m benchmarks.console
+	$(BIN)/python -m benchmarks.resolutions
 
 schemas: install
 	$(BIN)/python -m model.schemas docs/schemas

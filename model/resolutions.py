@@ -1,8 +1,9 @@
-"""A person's decision on a claim, and which of its versions stands."""
+"""What people say of a claim: resolutions and marks, and which version of each stands."""
 
 import secrets
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from typing import Self
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
@@ -15,6 +16,7 @@ from model.messages import (
     Time,
     Veracity,
     Verdict,
+    parse_object,
     validate,
 )
 from model.times import now, to_micros
@@ -77,6 +79,41 @@ class Resolution(BaseModel):
 
     def to_json(self) -> bytes:
         return self.model_dump_json(exclude_defaults=True).encode()
+
+
+class Mark(BaseModel):
+    """A note between colleagues. It sets no label, and the same `id` withdrawn undoes it."""
+
+    id: Id
+    mark: Literal["taken", "dismissed", "apart"]
+    thread_id: Id
+    feed: Id = LIVE
+    by: str | None = Field(None, max_length=MAX_ID_CHARACTERS)
+    at: Time
+    withdrawn: bool = False
+
+    @property
+    def rank(self) -> tuple[bool, int, int, bytes]:
+        return self.withdrawn, to_micros(self.at), 0, self.to_json()
+
+    def to_json(self) -> bytes:
+        return self.model_dump_json(exclude_defaults=True).encode()
+
+
+# What `.resolutions` holds.
+Act = Resolution | Mark
+AnAct = TypeVar("AnAct", bound=Act)
+
+
+def standing(versions: Iterable[AnAct]) -> list[AnAct]:
+    last = {(each.feed, each.id): each for each in sorted(versions, key=lambda each: each.rank)}
+    return [each for each in last.values() if not each.withdrawn]
+
+
+def parse_act(raw: bytes) -> Act:
+    """Raises `BadMessageError`."""
+    record: dict[str, Any] = parse_object(raw)
+    return validate(Mark, record) if "mark" in record else validate(Resolution, record)
 
 
 def answer(

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from model.messages import Alert, Finding, Post, Rejection, StancedPost, Tick, Verdict
-from model.resolutions import Resolution
+from model.resolutions import Mark, Resolution
 
 
 def schemas() -> dict[str, str]:
@@ -15,6 +15,7 @@ def schemas() -> dict[str, str]:
         "tick": Tick.model_json_schema(),
         "finding": Finding.model_json_schema(),
         "resolution": Resolution.model_json_schema(),
+        "mark": Mark.model_json_schema(),
         "stanced-post": StancedPost.model_json_schema(),
         "verdict": Verdict.model_json_schema(mode="serialization"),
         "alert": Alert.model_json_schema(mode="serialization"),

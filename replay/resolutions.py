@@ -1,12 +1,16 @@
-"""A user's file of resolutions, as CSV or JSON."""
+"""A user's file of resolutions, as CSV, JSON or ClaimReview."""
 
 import csv
 import logging
+from collections import Counter
+from collections.abc import Iterator
+from datetime import timedelta
 from pathlib import Path
 
 from model.errors import UserError
 from model.messages import validate
 from model.resolutions import Resolution
+from replay.claimreview import is_claimreview, reviews
 from replay.records import (
     Record,
     by_word,
@@ -17,6 +21,7 @@ from replay.records import (
     read_text,
     word,
 )
+from replay.report import counted
 
 _COLUMNS = ("id", "claim", "label", "resolved_at")
 _FIELDS = {word(name): name for name in Resolution.model_fields}
@@ -25,17 +30,21 @@ _PROSE = ("claim", "note")
 log = logging.getLogger(__name__)
 
 
-def read_resolutions(path: Path | None, feed: str | None) -> list[Resolution]:
+def read_resolutions(
+    path: Path | None, feed: str | None, hours: float | None = None
+) -> list[Resolution]:
     """Any doubt is an error, since these set labels. With a `feed`, all are put in it."""
     text = read_text(path) if path else ""
     resolutions, revisions, unknown = [], dict[object, int](), set[str]()
+    left_out = Counter[str]()
     try:
-        records = json_records(text) if is_json(text) else csv_records(text, _COLUMNS)
-        for place, record in records if text.strip() else ():
+        for place, record in _records(text, left_out):
             if any(map(str.strip, record.get(None, ()))):  # type: ignore[call-overload]
                 raise ValueError(f"{place}: more cells than columns. Put the claim in quotes")
             resolution = _resolution(by_word(record), place)
             resolution.feed = feed or resolution.feed
+            if hours is not None and not resolution.withdrawn and not resolution.valid_until:
+                resolution.valid_until = resolution.at + timedelta(hours=hours)
             # Of two lines that nothing else orders, the later corrects the earlier.
             key = resolution.feed, resolution.id, resolution.resolved_at
             revisions[key] = resolution.revision = resolution.revision or revisions.get(key, -1) + 1
@@ -45,7 +54,28 @@ def read_resolutions(path: Path | None, feed: str | None) -> list[Resolution]:
         raise UserError(f"{path}: {str(error).rstrip('.')}.") from None
     if unknown:
         log.warning("%s: ignoring %s", path, ", ".join(sorted(unknown)))
+    for cause, count in left_out.most_common():
+        log.warning("%s: left out %s %s", path, counted(count, "review"), cause)
     return resolutions
+
+
+def _records(text: str, left_out: Counter[str]) -> Iterator[tuple[str, Record]]:
+    if not is_json(text):
+        yield from csv_records(text, _COLUMNS) if text.strip() else ()
+        return
+    for place, record in json_records(text):
+        if not is_claimreview(record):
+            yield place, record
+            continue
+        # These are other people's, and one that is faulty should not keep thousands out.
+        for rating, fields in reviews(record):
+            try:
+                if not fields["label"]:
+                    raise ValueError(f"{rating[:80]!r} is not plainly true, false or unverified")
+                validate(Resolution, fields)
+                yield place, fields
+            except ValueError as error:
+                left_out[f"({error})"] += 1
 
 
 def _resolution(record: Record, place: str) -> Resolution:

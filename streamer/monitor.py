@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from model import times
 from model.messages import LIVE, Post, Verdict
-from model.resolutions import Resolution
+from model.resolutions import Act
 from streamer.console.desk import Desk
 from streamer.console.readmodel import News
 from streamer.embedded import Embedded
@@ -54,7 +54,7 @@ def _batches(
     for replayed in chain(replay, repeat(None)):
         delivery = desk.inbox.take(0 if replayed else _IDLE_SECONDS)
         posts = [each for each in delivery.messages if isinstance(each, Post)]
-        resolutions = [each for each in delivery.messages if isinstance(each, Resolution)]
+        resolutions = [each for each in delivery.messages if isinstance(each, Act)]
         desk.ledger.add(resolutions)
         clocks |= (replayed.clocks if replayed else {}) | {LIVE: _live_clock(posts, desk)}
         readings = [*(replayed.readings if replayed else ()), *engine.reader.read(posts)]

@@ -16,6 +16,7 @@ from model.messages import Post
 
 ROOT = Path(__file__).parent.parent
 STORY = ROOT / "replay" / "demo" / "story.jsonl"
+REPEATS, RESOLUTIONS = STORY.with_name("repeats.jsonl"), STORY.with_name("resolutions.csv")
 COMMAND = [sys.executable, "-P", "-m", "streamer"]
 START = datetime(2015, 1, 7, 11, 0, tzinfo=UTC)
 

@@ -104,3 +104,41 @@ def convert(
     with spooled(settings, sources, stance, None) as spool:
         for posts in batches(spool.as_given()):
             write(posts)
+
+
+@app.command()
+@with_settings("model", "device", *CORPUS_SETTINGS)
+def claims(settings: "Settings", sources: Sources, output: Output = None) -> None:
+    """Group threads by the claim that they make, in order of what one check would settle."""
+    from model.matching.claims import ClaimReader, Member, group, growth, worth
+    from model.matching.memo import Memo
+    from model.times import to_micros
+    from streamer.cli.streams import spooled
+    from streamer.embedded import OFFLINE_FEED, Embedded
+    from streamer.output.views import CLAIMS
+    from streamer.output.writers import to_stdout
+
+    settings.checkpoints = (max(settings.checkpoints),)
+    engine = Embedded(settings)
+    with spooled(settings, sources, StanceSource.PREDICTED, OFFLINE_FEED) as spool:
+        members = [
+            Member(
+                v.thread_id, v.source.text, to_micros(v.source.created_at), v.priority, v.replies
+            )
+            for verdicts in engine.score(spool.by_thread())
+            for v in verdicts
+            if not v.deleted
+        ]
+        clock = max((member.at for member in members), default=0)
+        rows = [
+            {
+                "worth": worth(own, clock),
+                "threads": len(own),
+                "reach": sum(1 + member.replies for member in own),
+                "growth": growth(own, clock),
+                "thread_ids": [member.thread_id for member in own],
+                "text": own[0].text,
+            }
+            for own in sorted(group(members, ClaimReader(Memo())), key=lambda g: -worth(g, clock))
+        ]
+        to_stdout(CLAIMS, chosen(output))(rows)

@@ -41,7 +41,7 @@ def demo(
     settings: "Settings",
     speed: Speed = 240,
     statements: Annotated[
-        bool, typer.Option(help="Whether the story's authority is heard, which needs a download.")
+        bool, typer.Option(help="Whether its authority and its checker speak: a download.")
     ] = True,
     console: WithConsole = True,
     output: Output = None,
@@ -52,8 +52,10 @@ def demo(
     folder = Path(replay.demo.__file__).parent
     settings.authorities = folder / "authorities.csv" if statements else None
     settings.webhook = None
-    story, title = [str(folder / "story.jsonl")], "Demo: a made-up story about a made-up town"
+    story = [str(folder / name) for name in ("story.jsonl", "repeats.jsonl")]
+    title = "Demo: a made-up story about a made-up town"
     run = _Run(settings, story, StanceSource.PREDICTED, speed, output, title, is_demo=True)
+    run.resolutions = folder / "resolutions.csv" if statements else None
     run.in_console() if console else run.in_terminal()
 
 

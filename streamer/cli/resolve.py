@@ -1,7 +1,10 @@
-"""The command with which a person settles a thread."""
+"""The commands for resolutions."""
 
+import json
 import logging
+import sys
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,6 +16,10 @@ if TYPE_CHECKING:
     from model.resolutions import Resolution
     from replay.kafka import Kafka
     from streamer.settings import Settings
+
+Hours = Annotated[
+    float | None, typer.Option(min=0, max=1e6, help="How long it holds. [default: 24]")
+]
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
@@ -38,9 +45,7 @@ def resolve(
     claim: Annotated[str | None, typer.Option(help="What was checked, if not the source.")] = None,
     note: Annotated[str | None, typer.Option(help="Why.")] = None,
     url: Annotated[str | None, typer.Option(help="Where the check is published.")] = None,
-    hours: Annotated[
-        float | None, typer.Option(min=0, max=1e6, help="How long it holds. [default: 24]")
-    ] = None,
+    hours: Hours = None,
     resolutions: Resolutions = None,
 ) -> None:
     """Publish a resolution. Under the same --by it corrects the last, or withdraws it."""
@@ -52,13 +57,34 @@ def resolve(
 
     if bool(resolutions) == bool(thread) or bool(thread) != bool(label):
         raise typer.BadParameter("give THREAD and a label, or --resolutions FILE")
-    kafka, made = kafka_of(settings), read_resolutions(resolutions, feed)
+    kafka, made = kafka_of(settings), read_resolutions(resolutions, feed, hours)
     if thread and label:
         given = {"by": by, "claim": claim, "note": note, "url": url}
         made = [asyncio.run(_written(kafka, thread, feed, label, hours, given))]
     asyncio.run(publish(kafka, made))
     for resolution in made:
         print(resolution.to_json().decode())
+
+
+@app.command("resolutions")
+def convert_resolutions(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="CSV, JSON, ClaimReview, or -.")],
+    hours: Hours = None,
+    claimreview: Annotated[
+        bool, typer.Option("--claimreview", help="Print those that stand as JSON-LD.")
+    ] = False,
+) -> None:
+    """Print a file's resolutions as JSON Lines or ClaimReview, and list ratings it cannot map."""
+    from model.resolutions import standing
+    from replay.claimreview import as_claimreview
+    from replay.resolutions import read_resolutions
+
+    read = read_resolutions(file, None, hours)
+    if claimreview:
+        reviews = [as_claimreview(each) for each in standing(read)]
+        print(json.dumps(reviews, indent=2, ensure_ascii=False))
+    else:
+        sys.stdout.buffer.writelines(each.to_json() + b"\n" for each in read)
 
 
 async def _written(
@@ -70,10 +96,10 @@ async def _written(
     given: dict[str, str | None],
 ) -> "Resolution":
     from model.resolutions import answer, withdrawal
-    from streamer.cluster.resolving import current_verdict, standing
+    from streamer.cluster.resolving import current_verdict, resolutions_of
 
     verdict = await current_verdict(kafka, thread, feed)
-    everyones = await standing(kafka, verdict.feed, thread)
+    everyones = await resolutions_of(kafka, verdict.feed, thread)
     own = next((each for each in everyones if each.by == given["by"]), None)
     if label == Answer.WITHDRAW:
         if own is None:

@@ -12,7 +12,7 @@ from pydantic import Field, TypeAdapter
 
 from model.errors import UserError
 from model.messages import Post, Rejection, StancedPost, Verdict
-from model.resolutions import Resolution
+from model.resolutions import parse_act
 from replay.kafka import Kafka, send_all
 from streamer.cluster.connect import stop_signal, until_one_ends
 from streamer.cluster.gauge import Gauge
@@ -92,7 +92,7 @@ class _Follower:
         """The topic keeps them all, so it is read from its start each time."""
         async with self._kafka.consumer(self._resolutions) as consumer:
             while True:
-                resolutions = parsed(Resolution.model_validate_json, await fetch(consumer, 1000))
+                resolutions = parsed(parse_act, await fetch(consumer, 1000))
                 await asyncio.to_thread(self._desk.ledger.add, resolutions)
 
     def _store(self, fetched: Mapping[TopicPartition, Sequence[ConsumerRecord]]) -> None:

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING
 from aiokafka import ConsumerRecord, TopicPartition
 
 from model.errors import BadMessageError
-from model.messages import Finding, Post, parse_object, validate
-from model.resolutions import Resolution
+from model.messages import Finding, Post, validate
+from model.resolutions import Act, parse_act
 from replay.kafka import Kafka, Outgoing, send_all
 from streamer.cluster.connect import SESSION_SECONDS, until_one_ends
 from streamer.cluster.intake import rejection
@@ -59,11 +59,11 @@ async def _match(kafka: Kafka, new_matcher: "Callable[[], Matcher]", thread: Exe
     rejected: list[Outgoing] = []
 
     def take(records: Sequence[ConsumerRecord]) -> None:
-        messages: list[Post | Resolution] = []
+        messages: list[Post | Act] = []
         for record in records:
             try:
                 if record.topic == resolutions:
-                    messages.append(validate(Resolution, parse_object(record.value or b"")))
+                    messages.append(parse_act(record.value or b""))
                 else:
                     messages.append(validate(Post, record.value or b""))
             except BadMessageError as error:

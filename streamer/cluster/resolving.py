@@ -6,12 +6,12 @@ from aiokafka import TopicPartition
 
 from model.errors import UserError
 from model.messages import LIVE, Post, Verdict
-from model.resolutions import Resolution
+from model.resolutions import Act, Resolution, parse_act, standing
 from replay.kafka import Kafka, Outgoing, partition_of, send_all
 from streamer.cluster.subscriber import parsed, so_far
 
 
-def outgoing(kafka: Kafka, message: Post | Resolution) -> Outgoing:
+def outgoing(kafka: Kafka, message: Post | Act) -> Outgoing:
     if isinstance(message, Post):
         return Outgoing(kafka.topic("posts"), message.thread_id, message.to_json())
     return Outgoing(kafka.topic("resolutions"), message.thread_id or message.id, message.to_json())
@@ -42,13 +42,14 @@ async def current_verdict(kafka: Kafka, thread_id: str, feed: str | None) -> Ver
     return found
 
 
-async def standing(kafka: Kafka, feed: str, thread_id: str) -> list[Resolution]:
+async def resolutions_of(kafka: Kafka, feed: str, thread_id: str) -> list[Resolution]:
     """Return a thread's resolutions that have not been withdrawn."""
     versions = []
     async with kafka.consumer(kafka.topic("resolutions")) as consumer:
         async for records in so_far(consumer):
             versions += [
-                r for r in parsed(Resolution.model_validate_json, records) if r.feed == feed
+                r
+                for r in parsed(parse_act, records)
+                if r.feed == feed and isinstance(r, Resolution)
             ]
-    last = {each.id: each for each in sorted(versions, key=lambda each: each.rank)}
-    return [each for each in last.values() if each.thread_id == thread_id and not each.withdrawn]
+    return [each for each in standing(versions) if each.thread_id == thread_id]

@@ -9,7 +9,7 @@ from typing import TypeVar
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from pydantic import ValidationError
 
-from model.errors import UserError, explain
+from model.errors import BadMessageError, UserError, explain
 from model.messages import Verdict
 from replay.kafka import Kafka
 from streamer.cluster.connect import Pulse
@@ -26,6 +26,8 @@ def parsed(parse: Callable[[bytes], Parsed], records: Iterable[ConsumerRecord]) 
             messages.append(parse(record.value or b""))
         except ValidationError as error:
             log.warning("Skipped offset %d of %s: %s", record.offset, record.topic, explain(error))
+        except BadMessageError as error:
+            log.warning("Skipped offset %d of %s: %s", record.offset, record.topic, error)
     return messages
 
 

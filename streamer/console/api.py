@@ -11,11 +11,11 @@ from fastapi.responses import StreamingResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel, Field
 
-from model.messages import Stance, StancedPost, Verdict
-from model.resolutions import Resolution
+from model.messages import LIVE, Stance, StancedPost, Verdict
+from model.resolutions import Resolution, standing
+from replay.claimreview import as_claimreview
 from streamer.console.desk import Desk
 from streamer.console.filters import Filter
-from streamer.console.ledger import standing
 from streamer.console.queries import Found
 from streamer.output.views import VERDICT_COLUMNS, VERDICTS
 from streamer.output.writers import CsvWriter
@@ -110,10 +110,15 @@ def reading_routes(desk: Desk) -> APIRouter:
         offset: Offset = 0,
     ) -> ResolutionPage:
         """The resolutions that stand."""
-        versions = desk.ledger.history(feed or None)
+        versions = desk.ledger.resolutions(feed or None)
         listed = versions if history else standing(versions)
         after, page = _next(request, offset + limit, len(listed)), listed[offset : offset + limit]
         return ResolutionPage(total=len(listed), next=after, resolutions=page)
+
+    @router.get("/claimreview")
+    def claimreview(feed: str = LIVE) -> list[dict[str, object]]:
+        """A feed's resolutions as ClaimReview, in JSON-LD."""
+        return [as_claimreview(each) for each in standing(desk.ledger.resolutions(feed))]
 
     @router.get("/export")
     def export(asked: Annotated[Export, Query()]) -> StreamingResponse:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from model.messages import LIVE
 from streamer.console.alerts import AlertRule
+from streamer.console.claims import Claims
 from streamer.console.database import Database
 from streamer.console.health import Health
 from streamer.console.inbox import Inbox
@@ -26,6 +27,7 @@ class Desk:
         rule = AlertRule(settings.alert_priority, {feed.strip() for feed in feeds})
         self.model, self.queries = ReadModel(self._database, rule), Queries(self._database)
         self.ledger = Ledger(ledger)
+        self.claims = Claims(self.queries, self.ledger)
         self.feed = LIVE  # of a resolution that names none
         self.health, self.inbox = Health(), Inbox()
         self.webhook = (

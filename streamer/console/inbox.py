@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 
 from model.errors import UserError
 from model.messages import Post
-from model.resolutions import Resolution
+from model.resolutions import Act
 
 _PARCEL = 1024
 _MAX_WAITING = 200_000
@@ -17,7 +17,7 @@ _MAX_WAITING = 200_000
 
 @dataclass
 class Delivery:
-    messages: list[Post | Resolution] = field(default_factory=list)
+    messages: list[Post | Act] = field(default_factory=list)
     receipts: list[Future[None]] = field(default_factory=list)
 
     def confirm(self) -> None:
@@ -32,14 +32,14 @@ class Delivery:
 
 class Inbox:
     def __init__(self) -> None:
-        self._parcels: SimpleQueue[tuple[Sequence[Post | Resolution], Future[None]]] = SimpleQueue()
+        self._parcels: SimpleQueue[tuple[Sequence[Post | Act], Future[None]]] = SimpleQueue()
         self._given = self._taken = 0  # each is written by one thread
 
     @property
     def waiting(self) -> int:
         return self._given - self._taken
 
-    async def send(self, posts: Sequence[Post | Resolution]) -> None:
+    async def send(self, posts: Sequence[Post | Act]) -> None:
         """Return once the posts are safe. Raises `UserError` if some may not be."""
         if self.waiting > _MAX_WAITING:
             raise UserError(f"Over {_MAX_WAITING:,} posts are waiting already.")

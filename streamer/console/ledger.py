@@ -1,10 +1,10 @@
-"""Every version of every resolution. Nothing here expires."""
+"""Every version of every resolution and mark. Nothing here expires."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from model import times
-from model.resolutions import Resolution
+from model.resolutions import Act, Resolution, parse_act
 from streamer.console.database import Database
 
 _SCHEMA = """
@@ -19,12 +19,12 @@ class Ledger:
     def __init__(self, path: Path) -> None:
         self.database = Database(path, _SCHEMA)
 
-    def add(self, resolutions: Sequence[Resolution]) -> None:
+    def add(self, resolutions: Sequence[Act]) -> None:
         rows = [(r.feed, r.id, r.thread_id, times.now(), r.to_json().decode()) for r in resolutions]
         with self.database.writing() as db:
             db.executemany("INSERT OR IGNORE INTO versions VALUES (NULL, ?, ?, ?, ?, ?)", rows)
 
-    def history(self, feed: str | None = None, thread_id: str | None = None) -> list[Resolution]:
+    def history(self, feed: str | None = None, thread_id: str | None = None) -> list[Act]:
         """Each resolution's versions are together, and the last of them stands."""
         query = "SELECT body FROM versions WHERE feed = coalesce(:feed, feed)"
         if thread_id:
@@ -33,16 +33,14 @@ class Ledger:
                     SELECT feed, id FROM versions WHERE feed = :feed AND thread = :thread)
             """
         rows = self.database.rows(query, {"feed": feed, "thread": thread_id})
-        versions = [Resolution.model_validate_json(body) for (body,) in rows]
+        versions = [parse_act(body.encode()) for (body,) in rows]
         return sorted(versions, key=lambda each: (each.feed, each.id, each.rank))
+
+    def resolutions(self, feed: str | None, thread_id: str | None = None) -> list[Resolution]:
+        return [each for each in self.history(feed, thread_id) if isinstance(each, Resolution)]
 
     def is_withdrawn(self, feed: str, resolution_id: str) -> bool:
         query = (
             "SELECT 1 FROM versions WHERE feed = ? AND id = ? AND json_extract(body, '$.withdrawn')"
         )
         return bool(self.database.value(query, (feed, resolution_id)))
-
-
-def standing(history: Sequence[Resolution]) -> list[Resolution]:
-    last = {(each.feed, each.id): each for each in history}
-    return [each for each in last.values() if not each.withdrawn]

@@ -75,6 +75,19 @@ class Queries:
         for start in range(0, len(threads), _CHUNK):
             yield list(self.current(threads[start : start + _CHUNK]).values())
 
+    def sources(self, feed: str, limit: int) -> list[tuple[str, str, int, float, int, str | None]]:
+        """Return the latest threads: id, text, time, priority, replies and label."""
+        query = """
+            SELECT id, json_extract(body, '$.source.text'), created, priority,
+                json_extract(body, '$.replies'), label
+            FROM threads
+            CROSS JOIN verdicts ON verdicts.thread = n AND verdicts.as_of = threads.as_of
+            CROSS JOIN bodies ON bodies.thread = n AND bodies.digest = verdicts.digest
+            WHERE +feed = ? AND priority NOT NULL AND NOT json_extract(body, '$.by_authority')
+            ORDER BY created DESC LIMIT ?
+        """
+        return self._rows(query, (feed, limit))
+
     def find(self, thread_id: str, feed: str | None) -> Found | None:
         """Without a feed, it is the live thread of this id, or else the latest replay's."""
         rows = self._rows(

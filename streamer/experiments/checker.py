@@ -104,7 +104,7 @@ class Simulation:
         rng, picked, waiting = np.random.default_rng(0), {n for _, n in asked}, answers[::-1]
         gold, guesses, labels, others = [], [], [], []
         for n in self._progress(range(len(self._threads)), name):
-            thread, member, crowd = self._threads[n], self._members[n], rng.dirichlet(_CROWD)
+            thread, member, crowd = self._threads[n], self._members[n], [*rng.dirichlet(_CROWD)]
             while waiting and waiting[-1][0] <= member.at + HOUR:
                 at, checked = waiting.pop()
                 claim, latest = self._members[checked].text, str(self._threads[checked].veracity)
@@ -122,7 +122,7 @@ class Simulation:
                 continue
             majority = next(iter(seen[thread.event].most_common(1)), ("unverified", 0))[0]
             gold.append(VERACITIES.index(thread.veracity))
-            guesses.append([VERACITIES.index(g) for g in (decision.leaning, latest, majority)])  # type: ignore[arg-type]
+            guesses.append([VERACITIES.index(g) for g in (decision.leaning, latest, majority)])
             labels += [decision.label == thread.veracity] if decision.label else []
 
         ours, by_latest, by_event = np.array(guesses).T

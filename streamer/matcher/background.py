@@ -7,7 +7,7 @@ from threading import Event
 from typing import TYPE_CHECKING
 
 from model.messages import Finding, Post
-from model.resolutions import Resolution
+from model.resolutions import Act
 
 if TYPE_CHECKING:
     from streamer.matcher.matcher import Matcher
@@ -16,14 +16,14 @@ if TYPE_CHECKING:
 class Background:
     def __init__(self, matcher: "Matcher") -> None:
         self._matcher = matcher
-        self._posts: SimpleQueue[Sequence[Post | Resolution] | None] = SimpleQueue()
+        self._posts: SimpleQueue[Sequence[Post | Act] | None] = SimpleQueue()
         self._findings: SimpleQueue[list[Finding] | None] = SimpleQueue()
         self._closed = Event()
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="matcher")
         self._running: Future[None] = self._thread.submit(self._run)
         self._running.add_done_callback(lambda _: self._findings.put(None))
 
-    def exchange(self, posts: Sequence[Post | Resolution]) -> list[Finding]:
+    def exchange(self, posts: Sequence[Post | Act]) -> list[Finding]:
         """Hand over posts, and return the findings that are ready."""
         if posts:
             self._posts.put(posts)

@@ -8,7 +8,7 @@ from model import times
 from model.matching.authorities import Authorities
 from model.matching.said import Said
 from model.messages import Finding, Post
-from model.resolutions import Resolution
+from model.resolutions import Act
 from streamer.matcher.catalogue import Catalogue, reach_of
 from streamer.matcher.spreader import Spreader
 
@@ -40,10 +40,10 @@ class Matcher:
         """Take in what was published before, so as to withdraw what no longer holds."""
         self._catalogue.record(f for f in findings if self._rule or f.basis != "authority")
 
-    def take(self, posts: Iterable[Post | Resolution]) -> None:
+    def take(self, posts: Iterable[Post | Act]) -> None:
         catalogue = self._catalogue
         for post in posts:
-            if isinstance(post, Resolution):
+            if isinstance(post, Act):
                 self._spreader.take(post)
                 continue
             authority = self._authorities.author_of(post)

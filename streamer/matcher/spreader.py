@@ -10,7 +10,7 @@ from model.matching.resolved import Resolved, may_be_near
 from model.matching.said import Said, finding_of
 from model.matching.sameness import makes_claim
 from model.messages import Finding
-from model.resolutions import Resolution
+from model.resolutions import Act, Mark, Resolution
 from model.times import END_OF_TIME, MAX_AGE, to_micros
 from streamer.matcher.catalogue import Catalogue
 
@@ -26,6 +26,7 @@ class Spreader:
         self._standing: dict[tuple[str, str], Resolution] = {}
         self._of_thread: dict[tuple[str, str | None], set[str]] = defaultdict(set)
         self._resolved: dict[str, Resolved] = defaultdict(Resolved)
+        self._apart: dict[tuple[str, str], dict[str, bool]] = {}
         # By feed and id: the versions that came or went since the threads were last searched.
         self._changed: dict[tuple[str, str], list[Resolution]] = {}
 
@@ -40,9 +41,12 @@ class Spreader:
     def knows(self, feed: str, resolution_id: str) -> bool:
         return (feed, resolution_id) in self._standing
 
-    def take(self, new: Resolution) -> None:
+    def take(self, new: Act) -> None:
         key = new.feed, new.id
-        if (old := self._standing.get(key)) is None or new.rank > old.rank:
+        if isinstance(new, Mark):
+            if new.mark == "apart":
+                self._set_apart(new)
+        elif (old := self._standing.get(key)) is None or new.rank > old.rank:
             self._standing[key] = new
             versions = [each for each in (old, new) if each and not each.withdrawn]
             self._changed.setdefault(key, []).extend(versions)
@@ -50,6 +54,12 @@ class Spreader:
             for thread in threads:
                 self._of_thread[new.feed, thread].add(new.id)
             self._catalogue.set_unmatched(new.feed, threads + self._catalogue.citing(*key), True)
+
+    def _set_apart(self, mark: Mark) -> None:
+        """A thread that a person took out of its group is given no other's resolution."""
+        marks = self._apart.setdefault((mark.feed, mark.thread_id), {})
+        marks[mark.id] = marks.get(mark.id, True) and not mark.withdrawn
+        self._catalogue.set_unmatched(mark.feed, [mark.thread_id], True)
 
     def search(self) -> Iterator[bool]:
         """Take some changes in, and mark the threads that they may bear on, a page at a time."""
@@ -91,7 +101,9 @@ class Spreader:
             if each.thread_id == source.thread_id and not each.withdrawn
         ]
         resolved = self._resolved.get(source.feed)
-        return found + (self._rule.findings(source, resolved) if resolved else [])
+        if resolved and not any(self._apart.get((source.feed, source.thread_id), {}).values()):
+            found += self._rule.findings(source, resolved)
+        return found
 
 
 def _spreads(resolution: Resolution) -> bool:

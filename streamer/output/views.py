@@ -151,5 +151,10 @@ STANCED_POSTS: View[StancedPost] = View(
 )
 VERIFIED: View[Verified] = View(_verified_json, _verified_csv, _verified_table)
 ROWS: View[Row] = View(_rounded, dict, dict)
+CLAIMS: View[Row] = View(
+    _rounded,
+    lambda row: {**row, "thread_ids": " ".join(row["thread_ids"])},
+    lambda row: {name: value for name, value in row.items() if name != "thread_ids"},
+)
 COMPARED: View[Row] = View(_rounded, dict, compared)
 SCORES: View[Row] = View(_rounded, dict, _scores_table)

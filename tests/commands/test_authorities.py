@@ -11,7 +11,7 @@ from model.matching.entailment import Confirmer
 from model.matching.memo import Memo
 from model.matching.timelines import Entry, Pair, Rumour
 from model.matching.verifier import verify
-from tests.helpers import STORY, last_revisions, rows, run, write_posts
+from tests.helpers import REPEATS, RESOLUTIONS, STORY, last_revisions, rows, run, write_posts
 from tests.matcher.rig import new_matcher, rumour, send, standing, statement
 
 FERRY = "BREAKING: the Skerry ferry has sunk with 200 passengers on board"
@@ -129,15 +129,20 @@ def test_verify_labels_rumours_and_scores_those_with_gold_labels(tmp_path):
 @pytest.mark.large
 def test_demo_ends_as_score_does_with_the_dam_denied():
     listed = STORY.with_name("authorities.csv")
-    offline = rows(run("score", STORY, "--authorities", listed))
+    offline = rows(
+        run("score", STORY, REPEATS, "--authorities", listed, "--resolutions", RESOLUTIONS)
+    )
     assert last_revisions(rows(run("demo", "--speed=max", "--no-console"))) == last_revisions(
         offline
     )
     assert {verdict["revision"] for verdict in offline} == {0}
-    labelled = [verdict for verdict in offline if verdict["label"]]
-    assert {(v["thread_id"], v["label"], v["basis"]) for v in labelled} == {
-        ("dam", "false", "authority")
+    assert {(v["thread_id"], v["label"], v["basis"]) for v in offline if v["label"]} == {
+        ("dam", "false", "authority"),
+        ("mayor", "false", "resolution"),
+        ("mayor-again", "false", "repeat"),
+        ("mayor-late", "false", "repeat"),
     }
+    labelled = [verdict for verdict in offline if verdict["basis"] == "authority"]
     assert [v["checkpoint_minutes"] for v in labelled] == [None, *range(120, 1441, 60)]
     assert {v["reasons"][0]["by"] for v in labelled} == {"Marrowby Water"}
     own = {(v["thread_id"], v["priority"], v["leaning"]) for v in offline if v["by_authority"]}
@@ -161,7 +166,8 @@ def test_without_its_models_the_demo_goes_on_and_score_says_why_it_cannot(tmp_pa
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
     demo = run("demo", "--speed=max", "--no-console", env=offline)
     assert "goes on without its authority" in demo.stderr
-    assert {verdict["basis"] for verdict in rows(demo)} == {"crowd"}
+    assert "only word-for-word repeats" in demo.stderr
+    assert {verdict["basis"] for verdict in rows(demo)} == {"crowd", "resolution"}
     listed = STORY.with_name("authorities.csv")
     result = run("score", STORY, "--authorities", listed, env=offline, status=1)
     assert (result.stdout, "cannot load the model" in result.stderr) == ("", True)

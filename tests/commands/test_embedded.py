@@ -12,7 +12,17 @@ from rich.console import Console
 from model.messages import Post, Verdict
 from streamer.local.services import free_port
 from streamer.output.board import Board
-from tests.helpers import COMMAND, STORY, deletion, last_revisions, post, rows, run, write_posts
+from tests.helpers import (
+    COMMAND,
+    REPEATS,
+    STORY,
+    deletion,
+    last_revisions,
+    post,
+    rows,
+    run,
+    write_posts,
+)
 
 HOSTILE = "=cmd() \x1b[2J[bold]x[/bold]\u202e"
 
@@ -69,9 +79,11 @@ def test_one_checkpoint_alone_is_as_it_is_among_the_others(story):
 
 
 @pytest.mark.parametrize(
-    "command", [["demo", "--speed=50000", "--no-statements"], ["monitor", STORY, "--speed=max"]]
+    "command",
+    [["demo", "--speed=50000", "--no-statements"], ["monitor", STORY, REPEATS, "--speed=max"]],
 )
-def test_replayed_in_one_process_the_verdicts_are_those_of_score(story, command):
+def test_replayed_in_one_process_the_verdicts_are_those_of_score(command):
+    story = rows(run("score", STORY, REPEATS))
     verdicts = rows(run(*command, "--no-console"))
     assert len(verdicts) == len(story)
     assert last_revisions(verdicts) == last_revisions(story)

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.console.rig import RUMOUR
-from tests.helpers import deletion, live, require, rows, run
+from tests.helpers import REPEATS, STORY, deletion, live, require, rows, run
 
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=60_000)
@@ -205,7 +205,7 @@ def test_theme_follows_the_system_until_it_is_chosen(start, page):
     page.emulate_media(color_scheme="dark")
     visit(page, console.url)
     expect(page.locator("body")).to_have_css("background-color", "rgb(18, 21, 26)")
-    page.get_by_role("button", name="Light / dark").click()
+    page.get_by_role("button", name="Theme").click()
     expect(page.locator("body")).to_have_css("background-color", "rgb(244, 245, 247)")
     visit(page, f"{console.url}/system")
     expect(page.locator("body")).to_have_css("background-color", "rgb(244, 245, 247)")
@@ -216,8 +216,55 @@ def test_demo_waits_for_its_visitor_and_ends_with_the_dam_denied(start, page):
     console = start("demo", "--speed=20000", "--token", "a-token-for-a-test")
     visit(page, f"{console.url}/?token=a-token-for-a-test")
     assert "token" not in page.url
-    labelled = page.locator(".queue a", has=page.locator(".label"))
+    labelled = page.locator(".queue a", has_text="has burst")
     expect(labelled.locator(".decided")).to_have_text("✕ false by an authority")
     labelled.click()
     expect(page.locator(".finding")).to_contain_text("Statement by Marrowby Water")
     expect(page.locator(".chart").first).to_contain_text("statement: false")
+
+
+@pytest.mark.large
+def test_resolving_a_thread_labels_its_repeats_and_withdrawing_takes_that_back(start, page):
+    console = start("monitor", STORY, REPEATS, "--speed=max")
+    console.events(8 * 28, from_start=True)
+    visit(page, f"{console.url}/?q=mayor")
+    expect(texts(page)).to_have_count(4)
+    thread = page.context.new_page()
+    visit(thread, f"{console.url}/thread?id=mayor")
+    thread.get_by_role("button", name="Resolve").click()
+    thread.get_by_role("button", name="False").click()
+    thread.get_by_label("The claim").fill("The mayor of Marrowby has left the country")
+    thread.get_by_label("Your name").fill("Desk")
+    thread.get_by_label("Note").fill(HOSTILE)
+    thread.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("repeats a resolved claim")).to_have_count(2)
+    expect(page.get_by_text("resolved by a person")).to_have_count(1)
+    expect(page.locator(".queue a", has_text="hoax")).to_contain_text("No label")
+    expect(thread.locator(".resolutions .words")).to_have_text(HOSTILE)
+
+    thread.get_by_role("button", name="Correct or withdraw").click()
+    thread.get_by_role("button", name="Withdraw", exact=True).click()
+    expect(page.locator(".queue .label")).to_have_count(0)
+    expect(thread.locator(".resolutions details")).to_contain_text("Withdrawn by Desk")
+
+
+def test_colleagues_see_each_others_marks_on_claims_and_can_undo_them(start, page):
+    console = start("monitor")
+    console.add(live("a", 9, text=RUMOUR), live("b", text=RUMOUR + "!"), live("c", text=CAKE))
+    colleague = page.context.new_page()
+    for each in (colleague, page):
+        visit(each, f"{console.url}/claims")
+    dam, theirs = (each.locator(".claims .card", has_text="dam") for each in (page, colleague))
+    expect(page.locator(".claims .card").first).to_contain_text("2 threads")
+    page.get_by_label("Your name").fill("Desk")
+    dam.get_by_role("button", name="I'm on it").click()
+    expect(theirs).to_contain_text("Desk is on it")
+    dam.get_by_role("button", name="Undo").click()
+    expect(theirs).not_to_contain_text("Desk is on it")
+    dam.get_by_role("button", name="Take out").last.click()
+    expect(theirs).to_have_count(2)
+    page.locator(".claims .card", has_text="cake").get_by_role(
+        "button", name="Not checkable"
+    ).click()
+    expect(colleague.locator(".claims .card").last).to_contain_text("Desk dismissed it")
+    assert console.queue(unresolved=True) == console.queue()

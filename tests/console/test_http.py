@@ -224,6 +224,32 @@ def test_deleted_text_leaves_the_disk_and_the_alert_that_waits(start, home, name
         assert wait_for(lambda: hook.taken)[0]["verdict"]["reasons"] == []
 
 
+@pytest.mark.parametrize("replay", [(), (STORY, "--speed=max")])
+def test_resolution_survives_a_kill_and_its_history_is_kept(start, replay):
+    first, when = start("monitor", *replay), live("now").created_at
+    if not replay:
+        first.add(live("cake", text=RUMOUR))
+    made = {"id": "r", "thread_id": "cake", "claim": RUMOUR, "label": "true"}
+    made["resolved_at"] = "2025-03-04T12:00:00Z" if replay else when.isoformat()
+    for version in (made, made | {"label": "false"}):
+        assert first.post("/api/resolutions", json=[version]).status_code == 202
+    first.process.kill()
+    first.process.wait()
+
+    second = start("monitor", *replay)
+    assert [v["basis"] for v in wait_for(lambda: second.queue(label="false"))] == ["resolution"]
+    if not replay:
+        second.add(live("again", text=RUMOUR))
+        repeat = wait_for(lambda: second.queue(label="false", q="again"))[0]
+        assert (repeat["basis"], repeat["checkpoint_minutes"]) == ("repeat", 0)
+        assert second.get("/api/claimreview").json()[0]["reviewRating"]["alternateName"] == "False"
+    assert second.post("/api/resolutions", json=[{"id": "r", "withdrawn": True}]).is_success
+    wait_for(lambda: not second.queue(label="false"))
+    assert "Use a new id" in second.post("/api/resolutions", json=[made]).text
+    history = second.get("/api/resolutions?history=true").json()["resolutions"]
+    assert [each["label"] for each in history] == ["true", "false", None]
+
+
 def test_old_threads_are_pruned_while_it_runs(start):
     console = start("monitor", "--keep-days", 5 / 86400)
     console.add(live("s"))

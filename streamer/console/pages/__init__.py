@@ -1,4 +1,4 @@
-"""The console's three views."""
+"""The console's views."""
 
 from http import HTTPStatus
 
@@ -7,6 +7,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from streamer.console.desk import Desk
+from streamer.console.pages.claims import ClaimsPage
 from streamer.console.pages.frame import frame
 from streamer.console.pages.queue import QueuePage
 from streamer.console.pages.system import SystemPage
@@ -16,7 +17,12 @@ _FIRST_ANSWER_SECONDS = 30
 
 
 def add_pages(desk: Desk) -> None:
-    for path, kind in (("/", QueuePage), ("/thread", ThreadPage), ("/system", SystemPage)):
+    for path, kind in (
+        ("/", QueuePage),
+        ("/thread", ThreadPage),
+        ("/claims", ClaimsPage),
+        ("/system", SystemPage),
+    ):
         _add(desk, path, kind)
 
     @app.exception_handler(HTTPStatus.NOT_FOUND)
@@ -25,7 +31,9 @@ def add_pages(desk: Desk) -> None:
         return PlainTextResponse(text, HTTPStatus.NOT_FOUND)
 
 
-def _add(desk: Desk, path: str, kind: type[QueuePage | ThreadPage | SystemPage]) -> None:
+def _add(
+    desk: Desk, path: str, kind: type[QueuePage | ThreadPage | ClaimsPage | SystemPage]
+) -> None:
     @ui.page(path, response_timeout=_FIRST_ANSWER_SECONDS)
     async def page(request: Request) -> None:
         with frame(desk, request):

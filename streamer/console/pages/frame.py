@@ -22,7 +22,7 @@ def frame(desk: Desk, request: Request) -> Iterator[None]:
     with html.header().classes("top"):
         markup(render("frame.links", path=request.url.path), "nav")
         status = markup().classes("status")
-        html.button("Light / dark", type="button").classes("plain").on(
+        html.button("Theme", type="button").classes("plain").on(
             "click",
             lambda event: dark.set_value(event.args == "dark"),
             js_handler=f"() => emit(switchTheme('{_THEME_COOKIE}'))",

@@ -10,13 +10,20 @@ from starlette.requests import Request
 
 from model.errors import BadMessageError, UserError
 from model.messages import VERACITIES, Verdict
-from model.resolutions import HOLDS_FOR, Resolution, answer, withdrawal
+from model.resolutions import HOLDS_FOR, Resolution, answer, standing, withdrawal
 from streamer.console.desk import Desk
-from streamer.console.ledger import standing
 from streamer.console.pages.render import markup, render
 
 _NAME_COOKIE = "rumorwatch-name"
 _TEXTS = {"claim": "The claim that you checked", "by": "Your name", "note": "Note", "url": "Link"}
+
+
+def remembered_name(request: Request) -> str:
+    return unquote(request.cookies.get(_NAME_COOKIE, ""))
+
+
+def remember_name(name: str) -> None:
+    ui.run_javascript(f"remember('{_NAME_COOKIE}', {json.dumps(name)})")
 
 
 class Resolving:
@@ -47,7 +54,7 @@ class Resolving:
                 self._withdraw = ui.button("Withdraw", on_click=self._on_withdraw)
                 self._withdraw.props("no-caps outline")
                 ui.button("Save", on_click=self._on_save).props("no-caps unelevated")
-        self._texts["by"].value = unquote(request.cookies.get(_NAME_COOKIE, ""))
+        self._texts["by"].value = remembered_name(request)
 
     def draw(self, verdict: Verdict, history: list[Resolution]) -> None:
         self._verdict = verdict
@@ -98,5 +105,5 @@ class Resolving:
         except (BadMessageError, UserError) as error:
             self._error.text = f"Not saved. {error}"
             return
-        ui.run_javascript(f"remember('{_NAME_COOKIE}', {json.dumps(resolution.by or '')})")
+        remember_name(resolution.by or "")
         self._dialog.close()

@@ -71,7 +71,7 @@ class ThreadPage:
         replies = self._replies.load(queries, found.n, history[-1].source.created_at)
         newer = queries.replies_since(found.n, history[-1])
         return _Loaded(
-            found, history, replies, newer, self._desk.ledger.history(found.feed, self._id)
+            found, history, replies, newer, self._desk.ledger.resolutions(found.feed, self._id)
         )
 
     def _draw(self, loaded: _Loaded) -> None:

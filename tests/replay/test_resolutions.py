@@ -1,0 +1,74 @@
+import json
+
+import pytest
+
+from model.errors import UserError
+from model.resolutions import standing
+from replay.claimreview import as_claimreview
+from replay.resolutions import read_resolutions
+from tests.helpers import REPEATS, RESOLUTIONS, STORY, rows, run
+
+
+def read(tmp_path, content):
+    path = tmp_path / "resolutions"
+    path.write_text(content if isinstance(content, str) else json.dumps(content))
+    return read_resolutions(path, None)
+
+
+def test_spreadsheet_is_read_and_a_later_line_corrects_an_earlier(tmp_path):
+    lines = ["Checks", "ID;Claim;Label;Resolved at", "1;Dam burst;TRUE;2025-03-04 12:00"]
+    found = read(tmp_path, "\r\n".join([*lines, lines[-1].replace("TRUE", "FALSE")]))
+    assert [(each.claim, each.label) for each in standing(found)] == [("Dam burst", "false")]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("1,Dam burst,maybe,2025-03-04", "line 2: label"),
+        ("1,Dam burst,true,", "resolved_at: Field required"),
+        ("1,Dam, burst,true,2025-03-04", "Put the claim in quotes"),
+    ],
+)
+def test_doubtful_line_is_an_error(tmp_path, line, message):
+    with pytest.raises(UserError, match=message):
+        read(tmp_path, f"id,claim,label,resolved_at\n{line}")
+
+
+def test_claimreview_maps_only_plain_ratings_and_lists_the_others(tmp_path, caplog):
+    def review(rating):
+        given = {"claimReviewed": f"Claim {rating}", "datePublished": "2025-03-04"}
+        return {
+            "@type": "ClaimReview",
+            "author": [{"name": "Desk"}],
+            "reviewRating": rating,
+        } | given
+
+    ratings = [{"alternateName": "FALSE."}, {"alternateName": "Mostly false"}, {"ratingValue": 1}]
+    google = {"publisher": {"site": "desk.example"}, "reviewDate": "2025-03-04T10:00:00Z"}
+    claims = [
+        {
+            "text": "A",
+            "claimReview": [google | {"textualRating": r} for r in ("Unproven", "Satire")],
+        }
+    ]
+    found = read(
+        tmp_path, [{"@graph": [{"@type": "WebPage"}, *map(review, ratings)]}, {"claims": claims}]
+    )
+    assert [(each.label, each.by) for each in found] == [
+        ("false", "Desk"),
+        ("unverified", "desk.example"),
+    ]
+    assert all(rating in caplog.text for rating in ("Mostly false", "no text", "Satire"))
+
+
+def test_exported_claimreview_reads_back(tmp_path):
+    (ours,) = read_resolutions(RESOLUTIONS, None)
+    (back,) = read(tmp_path, run("resolutions", RESOLUTIONS, "--claimreview").stdout)
+    assert as_claimreview(back) == as_claimreview(ours)
+    assert (back.label, back.note) == ("false", "He opened the new library this morning.")
+
+
+def test_claims_groups_repeats_apart_from_their_debunk():
+    first, *others = rows(run("claims", STORY, REPEATS))
+    assert (first["thread_ids"], first["reach"]) == (["mayor", "mayor-again", "mayor-late"], 10)
+    assert [each["threads"] for each in others] == [1] * 5
