@@ -8,7 +8,7 @@ import numpy as np
 from model.matching.claims import LIKELY, ClaimReader
 from model.matching.resolved import Resolved, best_so_far
 from model.matching.said import Said, finding_of
-from model.matching.sameness import Wording, compare, gist, makes_claim
+from model.matching.sameness import Wording, compare, gist, makes_claim, share_subject
 from model.matching.timelines import Pair
 from model.messages import MAX_HINTS, Finding
 from model.resolutions import Resolution
@@ -57,7 +57,9 @@ class RepeatRule:
         for resolution, cosine in resolved.near(self.reader.vectors([source.text])[0], source.at):
             if resolution.thread_id != source.thread_id:
                 likeness = self.reader.likeness(cosine, source.text, resolution.claim)
-                if likeness >= _RELATED:
+                if likeness >= LIKELY or (
+                    likeness >= _RELATED and share_subject(source.text, resolution.claim)
+                ):
                     wording = compare(source.text, resolution.claim)
                     matches.append(_Match(source, resolution, likeness, wording))
         return [match for match in matches if match.wording != Wording.CONTRARY]

@@ -47,6 +47,7 @@ _QUESTION = re.compile(
     r"[?؟]|^(so )?(is|are|was|were|has|have|did|does|can any(one|body)|anyone know|هل)\b",
     re.IGNORECASE,
 )
+_CLAUSES = re.compile(r"[.;!] |,? and ")
 _NAME = re.compile(r"\b[A-Z][^\W\dA-Z_]{2,}")
 _LONGEST_SWAP = 24  # words
 _CHARACTERS = 1000
@@ -86,7 +87,7 @@ class _Signs:
     names: frozenset[str]
     first: str  # its capital may mark a name, or only the sentence
     denies: frozenset[str]
-    negated: bool
+    negated: tuple[frozenset[str], ...]  # the content of each clause that has a "not"
     asks: bool
 
 
@@ -105,7 +106,9 @@ def _signs(text: str) -> _Signs:
         names=frozenset(() if is_title else capitals - {first}),
         first=first if first in capitals else "",
         denies=frozenset(denies),
-        negated=has_negation(text),
+        negated=tuple(
+            frozenset(folded(c).split()) - _EMPTY for c in _CLAUSES.split(text) if has_negation(c)
+        ),
         asks=bool(_QUESTION.search(text)),
     )
 
@@ -131,7 +134,7 @@ def gist(text: str) -> str:
 
 def _side(text: str) -> tuple[bool, ...]:
     signs = _signs(text)
-    return bool(signs.denies), signs.negated, signs.asks
+    return bool(signs.denies), bool(signs.negated), signs.asks
 
 
 def makes_claim(text: str) -> bool:
@@ -142,9 +145,20 @@ def makes_claim(text: str) -> bool:
     )
 
 
+def share_subject(one: str, other: str) -> bool:
+    """One word in common, such as a town's name, is not enough."""
+    a, b = (_signs(_whole(text)).content for text in (one, other))
+    return len(a & b) >= _MIN_WORDS
+
+
+@lru_cache(maxsize=8192)
+def _whole(text: str) -> str:
+    return cleaned(text)
+
+
 def compare(one: str, other: str) -> Wording:
     a, b = _signs(gist(one)), _signs(gist(other))
-    if a.negated != b.negated or bool(a.denies) != bool(b.denies):
+    if _negates(a, b) != _negates(b, a) or bool(a.denies) != bool(b.denies):
         return Wording.CONTRARY
     if (a.numbers - b.numbers and b.numbers - a.numbers) or _is_swap(a.words, b.words):
         return Wording.CONTRARY
@@ -160,6 +174,14 @@ def compare(one: str, other: str) -> Wording:
     ):
         return Wording.DOUBTFUL
     return Wording.SAME if a.words == b.words and a.numbers == b.numbers else Wording.ALIKE
+
+
+def _negates(signs: _Signs, other: _Signs) -> bool:
+    """A "not" in a further claim does not count, as in "he left and has not been seen for days"."""
+    return any(
+        len(clause) < _MIN_WORDS or clause & other.content or clause == signs.content
+        for clause in signs.negated
+    )
 
 
 def _tags_differ(one: str, other: str) -> bool:

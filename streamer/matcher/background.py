@@ -44,7 +44,7 @@ class Background:
         return findings
 
     def _run(self) -> None:
-        busy, more = False, True
+        busy, more = True, True  # it may have been given work before it came here
         while (busy or more) and not self._closed.is_set():
             if busy and self._posts.empty():
                 findings = self._matcher.step()

@@ -59,6 +59,7 @@ def test_resolution_labels_its_thread_and_repeats_until_corrected_and_withdrawn(
         (rumour(CLAIM, feed="other"), (None, "crowd", "true")),
         (rumour(CLAIM + "?"), (None, "crowd", "false")),
         (rumour(CLAIM.replace("has", "has not")), (None, "crowd", "true")),
+        (rumour("Harlow market has been moved"), (None, "crowd", "true")),
         (rumour(CLAIM + " #hoax"), (None, "crowd", "true")),
     ],
 )

@@ -70,5 +70,5 @@ def test_exported_claimreview_reads_back(tmp_path):
 
 def test_claims_groups_repeats_apart_from_their_debunk():
     first, *others = rows(run("claims", STORY, REPEATS))
-    assert (first["thread_ids"], first["reach"]) == (["mayor", "mayor-again", "mayor-late"], 10)
-    assert [each["threads"] for each in others] == [1] * 5
+    assert (first["thread_ids"], first["reach"]) == (["mayor-again", "mayor-late"], 2)
+    assert ["mayor-denied"] in [each["thread_ids"] for each in others]
