@@ -50,7 +50,7 @@ def cell(record: Record, name: str, place: str) -> str:
         raise ValueError(f"{place}: the {name} spans lines. Close its quotes")
     if _ROUNDED.fullmatch(text):
         raise ValueError(f"{place}: a spreadsheet has rounded {text}. Save the ids as text")
-    return text
+    return re.sub(r"^(\d{1,15})\.0$", r"\1", text)  # a whole number that went through a float
 
 
 def csv_records(text: str, columns: tuple[str, ...]) -> Iterator[tuple[str, Record]]:

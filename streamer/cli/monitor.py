@@ -140,7 +140,7 @@ class _Run:
             opening = open_console(self.settings, listener, folder, self.title, self._ledger())
             desk = stack.enter_context(opening)
             desk.feed = feed
-            desk.ledger.add(resolutions)
+            desk.ledger.from_file = resolutions
             announce(desk, stdout_is_free=self.output is None)
             show = None
             if self.output:

@@ -6,7 +6,7 @@ from aiokafka import TopicPartition
 
 from model.errors import UserError
 from model.messages import LIVE, Post, Verdict
-from model.resolutions import Act, Resolution, parse_act, standing
+from model.resolutions import Act, Resolution, parse_act, stamp, standing
 from replay.kafka import Kafka, Outgoing, partition_of, send_all
 from streamer.cluster.subscriber import parsed, so_far
 
@@ -18,7 +18,11 @@ def outgoing(kafka: Kafka, message: Post | Act) -> Outgoing:
 
 
 async def publish(kafka: Kafka, resolutions: Iterable[Resolution]) -> None:
+    """Each is sent as a later revision than any before, so that an edited file corrects."""
     await kafka.create_topics()
+    resolutions = sorted(resolutions, key=lambda each: each.rank)
+    for revision, resolution in enumerate(resolutions, stamp()):
+        resolution.revision = revision
     async with kafka.producer() as producer:
         await send_all(producer, (outgoing(kafka, each) for each in resolutions))
 

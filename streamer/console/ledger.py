@@ -18,6 +18,8 @@ CREATE INDEX by_thread ON versions (feed, thread);
 class Ledger:
     def __init__(self, path: Path) -> None:
         self.database = Database(path, _SCHEMA)
+        # Those of a file stay in the file, so that a line which is changed there leaves no twin.
+        self.from_file: Sequence[Act] = ()
 
     def add(self, resolutions: Sequence[Act]) -> None:
         rows = [(r.feed, r.id, r.thread_id, times.now(), r.to_json().decode()) for r in resolutions]
@@ -34,6 +36,11 @@ class Ledger:
             """
         rows = self.database.rows(query, {"feed": feed, "thread": thread_id})
         versions = [parse_act(body.encode()) for (body,) in rows]
+        versions += [
+            each
+            for each in self.from_file
+            if feed in (None, each.feed) and thread_id in (None, each.thread_id)
+        ]
         return sorted(versions, key=lambda each: (each.feed, each.id, each.rank))
 
     def resolutions(self, feed: str | None, thread_id: str | None = None) -> list[Resolution]:

@@ -17,7 +17,7 @@ def read(tmp_path, content):
 
 def test_spreadsheet_is_read_and_a_later_line_corrects_an_earlier(tmp_path):
     lines = ["Checks", "ID;Claim;Label;Resolved at", "1;Dam burst;TRUE;2025-03-04 12:00"]
-    found = read(tmp_path, "\r\n".join([*lines, lines[-1].replace("TRUE", "FALSE")]))
+    found = read(tmp_path, "\r\n".join([*lines, "1.0;Dam burst;FALSE;2025-03-04 12:00"]))
     assert [(each.claim, each.label) for each in standing(found)] == [("Dam burst", "false")]
 
 
