@@ -56,7 +56,7 @@ class Resolution(BaseModel):
     def _is_usable(self) -> Self:
         if not self.withdrawn:
             for name in ("label", "resolved_at", *([] if self.thread_id else ["claim"])):
-                if not getattr(self, name):
+                if not str(getattr(self, name) or "").strip():
                     raise ValueError(f"{name}: Field required")
             if self.until < self.at:
                 raise ValueError("valid_until: it is before resolved_at")

@@ -1,6 +1,7 @@
 """ClaimReview: schema.org's JSON-LD, and what Google's Fact Check Tools give."""
 
 import hashlib
+import html
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -17,6 +18,7 @@ _RATINGS = {
 }
 _LABELS = {word: label for label, words in _RATINGS.items() for word in words.split(", ")}
 _CONTAINERS = ("@graph", "dataFeedElement", "item", "claims")
+_OURS = "rumorwatch:"
 
 Record = dict[str, Any]
 
@@ -36,21 +38,22 @@ def reviews(node: object) -> Iterator[tuple[str, Record]]:
             date = node.get("datePublished") or node.get("dateCreated")
             fields = _fields(node.get("claimReviewed"), node.get("url"), date, node.get("author"))
             fields |= {"valid_until": node.get("expires"), "note": node.get("reviewBody")}
-            if isinstance(node.get("identifier"), str):
-                fields["id"] = node["identifier"]
+            # Two publishers may give one identifier, so only ours is taken for an id.
+            if str(node.get("identifier")).startswith(_OURS):
+                fields["id"] = node["identifier"].removeprefix(_OURS)
             yield _rated(rating.get("alternateName") or rating.get("name"), fields)
         for review in map(_one, _listed(node.get("claimReview"))):
-            date, by = review.get("reviewDate") or node.get("claimDate"), review.get("publisher")
+            date, by = review.get("reviewDate"), review.get("publisher")
             fields = _fields(node.get("text"), review.get("url"), date, by)
             yield _rated(review.get("textualRating"), fields | {"note": review.get("title")})
-        yield from reviews([node.get(key) for key in _CONTAINERS])
+        yield from reviews([*node.values()])
 
 
 def as_claimreview(resolution: Resolution) -> Record:
     review = {
         "@context": "https://schema.org",
         "@type": "ClaimReview",
-        "identifier": resolution.id,
+        "identifier": _OURS + resolution.id,
         "url": resolution.url,
         "claimReviewed": resolution.claim,
         "reviewRating": {"@type": "Rating", "alternateName": str(resolution.label).capitalize()},
@@ -66,6 +69,7 @@ def _fields(claim: object, url: object, date: object, author: object) -> Record:
     # One page may review several claims, and the same export may be read again.
     id_ = hashlib.sha256(repr((url, claim)).encode()).hexdigest()[:16]
     by = author if isinstance(author, str) else _one(author).get("name") or _one(author).get("site")
+    claim = html.unescape(claim) if isinstance(claim, str) else claim
     return {"id": id_, "claim": claim, "url": url, "resolved_at": date, "by": by}
 
 

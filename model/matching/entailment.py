@@ -76,7 +76,9 @@ class PairReader:
         return Sketcher(ENCODER, self._memo, self._device)
 
     def entails(self, pairs: Sequence[Pair]) -> list[float]:
-        return [float(each) for each in self.own_odds(pairs)[:, _ENTAILED]]
+        """Return the probability of entailment, or -1 for a certain contradiction."""
+        odds = self.own_odds(pairs).tolist()
+        return [-1 if each[_CONTRADICTED] > _CERTAIN else each[_ENTAILED] for each in odds]
 
     def features(self, pairs: Sequence[Pair]) -> Floats:
         """Return a row a pair: the entailment model's state, then the texts' likeness and signs."""

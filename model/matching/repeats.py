@@ -20,7 +20,7 @@ _HALVED_AFTER = 3 * HOUR  # a hint from another stage of a story says less
 _ENTAILED, _NOT_RULED_OUT = 0.5, 0.1
 _CONFIDENCE = 0.95
 
-# Gives the probability that each pair's statement entails its claim.
+# Gives the probability that each pair's statement entails its claim, or -1 if it contradicts it.
 Entails = Callable[[Sequence[Pair]], Sequence[float]]
 
 
@@ -72,6 +72,7 @@ class RepeatRule:
         for label in {match.resolution.label for match in likely}:
             own = [match for match in likely if match.resolution.label == label]
             self._confirm(_best(own, lambda match: match.likeness, _CONFIRMED_PER_LABEL))
+        matches = [match for match in matches if match.wording != Wording.CONTRARY]
         # What is only on the same subject hints at a thread in its first day, and while it holds.
         hints = [
             m
@@ -99,7 +100,9 @@ class RepeatRule:
             # What follows from a true claim is true. Any other label needs the post to say all
             # that the claim does, and little more: a debunk also says all of it.
             (follows,) = self._entails([Pair(post, claim)])
-            if match.resolution.label == "true":
+            if follows < 0:
+                match.wording = Wording.CONTRARY
+            elif match.resolution.label == "true":
                 match.sure = follows > _ENTAILED
             elif follows > _NOT_RULED_OUT:
                 match.sure = self._entails([Pair(claim, post)])[0] > _ENTAILED

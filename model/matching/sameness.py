@@ -41,13 +41,21 @@ _NUMBER = re.compile(
 _DEBUNK = re.compile(
     r"\b(den(?:y|ie|ial)|untrue|false|fake|hoax|incorrect|inaccurate|refut|debunk|baseless|myth"
     r"|unfounded|mislead|misinform|disinform|fabricat|lies?\b|lying|nonsense|rubbish|bogus|satir"
-    r"|wrong|retract|dismiss|fact ?check|correction|prank|photoshop|doctored|made up|contrary)"
+    r"|wrong|retract|dismiss|fact ?check|correction|prank|photoshop|doctored|made up|contrary"
+    r"|joke|parody|sarcas|april ?fool|troll|scam|phishing|mistaken|yeah right)"
 )
 _QUESTION = re.compile(
     r"[?؟]|^(so )?(is|are|was|were|has|have|did|does|can any(one|body)|anyone know|هل)\b",
     re.IGNORECASE,
 )
-_CLAUSES = re.compile(r"[.;!] |,? and ")
+_CLAUSES = re.compile(r"[.;!,] | and ")
+_NO_APOSTROPHE = re.compile(r"\b(is|are|was|were|has|have|did|does|do|wo|ca)nt\b", re.IGNORECASE)
+# Tags often run their words together, and emoji are cleaned away.
+_SCORN = re.compile(
+    r"[🙄🤥🤡🧢]|\s/s$|#\w*(fake|false|hoax|untrue|nottrue|notreal|happened|debunk|joke|satir)",
+    re.IGNORECASE,
+)
+_PASSIVE = re.compile(r"\b(?:is|are|was|were|been|being) (?:\w+ ){1,8}?by (?:an? |the )?(\w+)")
 _NAME = re.compile(r"\b[A-Z][^\W\dA-Z_]{2,}")
 _LONGEST_SWAP = 24  # words
 _CHARACTERS = 1000
@@ -55,6 +63,7 @@ _READ_WHOLE = 320  # about the tokens that the entailment model takes of a claim
 _TAG = re.compile(r"#([^\W_]+)")
 _FLASH = r"(breaking|news|updated?|urgent|just in|live|developing|alert|latest|watch|video|photo)s?"
 _SAYS = r"(reports?|says?|said|confirms?|confirmed|sources?|media|tells?)"
+_SPEAKER = r"(police|officials?|witnesses|local|state|media|sources?|reports?|(?-i:[A-Z]\S+))"
 # What surrounds a claim in a post, and would make two tellings of it seem to say different things.
 _FRAMES = [
     re.compile(pattern, re.IGNORECASE)
@@ -62,8 +71,8 @@ _FRAMES = [
         r"\b(via|h/t|[RM]T) @\w+:?|\(@\w+\)",
         rf"^\W*((#?{_FLASH}[\s.!]*){{1,3}}[:|–—-]+\s*"
         rf"|((?-i:BREAKING( NEWS)?|UPDATE)|#{_FLASH})\b\s*)+",
-        r"(?<=[.!:])\s+(more|watch|live|follow|latest|details|full story|read)\b[^.!?]{0,30}$",
-        rf"(,|\s[–—-]|:|\s\()\s*(according to( \S+){{1,3}}|(\S+ ){{0,2}}{_SAYS}|@\w+)\)?[.:\s]*$",
+        rf"(?<=[.!:])(\s+({_FLASH}|more|follow|details|full story|read|here|blog)\b)+\W*$",
+        rf"(,|\s[–—-]|:|\s\()\s*(according to( {_SPEAKER})+|({_SPEAKER} )*{_SAYS}|@\w+)\)?[.:\s]*$",
     )
 ]
 # Tags at the end are no part of the sentence, unless it would stop short without the first.
@@ -107,7 +116,9 @@ def _signs(text: str) -> _Signs:
         first=first if first in capitals else "",
         denies=frozenset(denies),
         negated=tuple(
-            frozenset(folded(c).split()) - _EMPTY for c in _CLAUSES.split(text) if has_negation(c)
+            frozenset(folded(c).split()) - _EMPTY
+            for c in _CLAUSES.split(text)
+            if has_negation(_NO_APOSTROPHE.sub("not", c)) and "believe it" not in c.lower()
         ),
         asks=bool(_QUESTION.search(text)),
     )
@@ -162,8 +173,12 @@ def compare(one: str, other: str) -> Wording:
         return Wording.CONTRARY
     if (a.numbers - b.numbers and b.numbers - a.numbers) or _is_swap(a.words, b.words):
         return Wording.CONTRARY
+    if bool(_SCORN.search(one)) != bool(_SCORN.search(other)):
+        return Wording.CONTRARY
     if (
         a.asks != b.asks
+        or _voice_differs(a, b)
+        or _voice_differs(b, a)
         or _names_differ(a, b)
         or (not a.names & b.names and _tags_differ(one, other))
     ):
@@ -182,6 +197,15 @@ def _negates(signs: _Signs, other: _Signs) -> bool:
         len(clause) < _MIN_WORDS or clause & other.content or clause == signs.content
         for clause in signs.negated
     )
+
+
+def _voice_differs(passive: _Signs, other: _Signs) -> bool:
+    """Say whether "A was shot by B" meets "A shot B", which the entailment model takes for one."""
+    found = _PASSIVE.search(" ".join(passive.words))
+    if not found or "by" in other.words or found[1] not in other.words:
+        return False
+    subject = next((word for word in passive.words if word in passive.content), "")
+    return subject in other.words and other.words.index(subject) < other.words.index(found[1])
 
 
 def _tags_differ(one: str, other: str) -> bool:

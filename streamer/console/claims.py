@@ -28,7 +28,10 @@ class Claim:
 
     @property
     def is_open(self) -> bool:
-        return not self.resolutions and not any(m.mark == "dismissed" for m in self.marks)
+        settled = len({r.label for r in self.resolutions}) == 1 or all(
+            m.label for m in self.members
+        )
+        return not settled and not any(mark.mark == "dismissed" for mark in self.marks)
 
 
 class Claims:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from model import times
+from model.errors import BadMessageError
 from model.resolutions import Act, Resolution, parse_act
 from streamer.console.database import Database
 
@@ -46,8 +47,10 @@ class Ledger:
     def resolutions(self, feed: str | None, thread_id: str | None = None) -> list[Resolution]:
         return [each for each in self.history(feed, thread_id) if isinstance(each, Resolution)]
 
-    def is_withdrawn(self, feed: str, resolution_id: str) -> bool:
-        query = (
-            "SELECT 1 FROM versions WHERE feed = ? AND id = ? AND json_extract(body, '$.withdrawn')"
-        )
-        return bool(self.database.value(query, (feed, resolution_id)))
+    def check_would_stand(self, new: Resolution) -> None:
+        """Raises `BadMessageError` if a version that is stored would outrank this one."""
+        query = "SELECT body FROM versions WHERE feed = ? AND id = ?"
+        for (body,) in self.database.rows(query, (new.feed, new.id)):
+            if (old := parse_act(body.encode())).rank > new.rank:
+                cause = "was withdrawn for good" if old.withdrawn else "has a later resolved_at"
+                raise BadMessageError(f"id: that resolution {cause}. Use a new id.")

@@ -72,9 +72,11 @@ def posting_routes(desk: Desk) -> APIRouter:
 
     def resolution(record: dict[str, Any]) -> Resolution:
         given = validate(Resolution, record | {"feed": record.get("feed") or desk.feed})
-        if not given.withdrawn and desk.ledger.is_withdrawn(given.feed, given.id):
-            raise BadMessageError("id: that resolution was withdrawn for good. Use a new id.")
-        given.revision = given.revision or stamp()
+        given.revision = stamp()
+        if not given.withdrawn:
+            if given.feed == LIVE and times.to_micros(given.at) > times.now() + times.HOUR:
+                raise BadMessageError("resolved_at: it is over an hour ahead of the live feed.")
+            desk.ledger.check_would_stand(given)
         return given
 
     @router.post("/posts", **_array_of(Post))

@@ -233,6 +233,8 @@ def test_resolution_survives_a_kill_and_its_history_is_kept(start, replay):
     made["resolved_at"] = "2025-03-04T12:00:00Z" if replay else when.isoformat()
     for version in (made, made | {"label": "false"}):
         assert first.post("/api/resolutions", json=[version]).status_code == 202
+    earlier = made | {"resolved_at": "2020-01-01T00:00:00Z"}
+    assert "has a later resolved_at" in first.post("/api/resolutions", json=[earlier]).text
     first.process.kill()
     first.process.wait()
 

@@ -60,6 +60,11 @@ def test_resolution_labels_its_thread_and_repeats_until_corrected_and_withdrawn(
         (rumour(CLAIM + "?"), (None, "crowd", "false")),
         (rumour(CLAIM.replace("has", "has not")), (None, "crowd", "true")),
         (rumour("Harlow market has been moved"), (None, "crowd", "true")),
+        (rumour(CLAIM + " #NotTrue"), (None, "crowd", "true")),
+        (rumour(CLAIM + " 🙄"), (None, "crowd", "true")),
+        (rumour(CLAIM + ", trolls say"), (None, "crowd", "true")),
+        (rumour(CLAIM.replace("has", "hasnt")), (None, "crowd", "true")),
+        (rumour(CLAIM + ". Can't believe it"), ("false", "repeat", "false")),
         (rumour(CLAIM + " #hoax"), (None, "crowd", "true")),
     ],
 )
@@ -71,12 +76,18 @@ def test_late_or_doubtful_repeat_moves_the_leaning_and_a_contrary_one_nothing(po
     ("claim", "post"),
     [
         ("Look at this!!! https://a.example", "Look at this!!! https://b.example"),
+        ("Police shot a protester in Leeds", "Police were shot by a protester in Leeds"),
         ("Town hall on fire #kendal", "Town hall on fire #penrith"),
         (CLAIM * 9 + ". He is guilty", CLAIM * 9 + ". He is innocent"),
     ],
 )
 def test_caption_tag_or_unread_ending_passes_no_label(claim, post):
     assert decision(send(agreeing(), resolution(claim), rumour(post)))[0] is None
+
+
+def test_post_that_contradicts_the_claim_does_not_lean_its_way():
+    matcher = new_matcher(entails=lambda pairs: [-1] * len(pairs))
+    assert send(matcher, resolution(), rumour(CLAIM.replace("arrested", "released"))) == []
 
 
 def test_conflicting_resolutions_set_no_label():

@@ -52,7 +52,11 @@ def test_claimreview_maps_only_plain_ratings_and_lists_the_others(tmp_path, capl
         }
     ]
     found = read(
-        tmp_path, [{"@graph": [{"@type": "WebPage"}, *map(review, ratings)]}, {"claims": claims}]
+        tmp_path,
+        [
+            {"@graph": [{"@type": "WebPage", "mainEntity": [*map(review, ratings)]}]},
+            {"claims": claims},
+        ],
     )
     assert [(each.label, each.by) for each in found] == [
         ("false", "Desk"),

@@ -98,8 +98,8 @@ class Resolving:
     async def _send(self, make: Callable[[], Resolution]) -> None:
         try:
             resolution = make()
-            if self._desk.ledger.is_withdrawn(resolution.feed, resolution.id):
-                raise UserError("It has been withdrawn meanwhile. Resolve the thread anew.")
+            if not resolution.withdrawn:
+                self._desk.ledger.check_would_stand(resolution)
             self._corrected = resolution  # so that a second click makes no second resolution
             await self._desk.inbox.send([resolution])
         except (BadMessageError, UserError) as error:
