@@ -18,7 +18,7 @@ _RESOLUTIONS, _THREADS = 100_000, 300
 
 def main() -> None:
     """PHEME's posts stand for the claims. All still hold, which is the slowest case."""
-    threads = Settings.load().library.threads("pheme")
+    threads = list(Settings.load().library.threads("pheme"))
     new = [thread.source for thread in threads[:: len(threads) // _THREADS]]
     left_out, at = {post.id for post in new}, now()
     posts = (p for thread in threads for p in thread.posts if p.text and p.id not in left_out)
