@@ -4,10 +4,10 @@ import hashlib
 import html
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from model.messages import MAX_FINDING_CHARACTERS
 from model.resolutions import Resolution
+from replay.records import Record
 
 # Only ratings that can mean one thing. "Mostly false", "misleading" and any number are left out.
 _RATINGS = {
@@ -19,8 +19,6 @@ _RATINGS = {
 _LABELS = {word: label for label, words in _RATINGS.items() for word in words.split(", ")}
 _CONTAINERS = ("@graph", "dataFeedElement", "item", "claims")
 _OURS = "rumorwatch:"
-
-Record = dict[str, Any]
 
 
 def is_claimreview(record: Record) -> bool:

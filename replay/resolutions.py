@@ -41,7 +41,8 @@ def read_resolutions(
         for place, record in _records(text, left_out):
             if any(map(str.strip, record.get(None, ()))):  # type: ignore[call-overload]
                 raise ValueError(f"{place}: more cells than columns. Put the claim in quotes")
-            resolution = _resolution(by_word(record), place)
+            named = by_word(record)
+            resolution = _resolution(named, place)
             resolution.feed = feed or resolution.feed
             if hours is not None and not resolution.withdrawn and not resolution.valid_until:
                 resolution.valid_until = resolution.at + timedelta(hours=hours)
@@ -49,7 +50,7 @@ def read_resolutions(
             key = resolution.feed, resolution.id, resolution.resolved_at
             revisions[key] = resolution.revision = resolution.revision or revisions.get(key, -1) + 1
             resolutions.append(resolution)
-            unknown |= by_word(record).keys() - _FIELDS.keys()
+            unknown |= named.keys() - _FIELDS.keys()
     except (ValueError, csv.Error, RecursionError) as error:
         raise UserError(f"{path}: {str(error).rstrip('.')}.") from None
     if unknown:

@@ -58,8 +58,8 @@ class Embedded:
     def __init__(self, settings: Settings) -> None:
         bundle, device = Bundle.open(settings.model), choose_device(settings.device)
         self.reader = bundle.reader(device)
-        authorities = read_authorities(settings.authorities)
-        self._scorer = Scorer(bundle.manifest, bundle.judge(device), authorities)
+        self.authorities = read_authorities(settings.authorities)
+        self._scorer = Scorer(bundle.manifest, bundle.judge(device), self.authorities)
         self._minutes = settings.checkpoints
         self._depth_levels = bundle.manifest.head.depth_levels
 

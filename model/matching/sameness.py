@@ -95,7 +95,7 @@ class _Signs:
     numbers: frozenset[float]
     names: frozenset[str]
     first: str  # its capital may mark a name, or only the sentence
-    denies: frozenset[str]
+    denies: bool
     negated: tuple[frozenset[str], ...]  # the content of each clause that has a "not"
     asks: bool
 
@@ -107,14 +107,13 @@ def _signs(text: str) -> _Signs:
     content = frozenset(words) - _EMPTY
     first = next((word for word in words if word in content), "")
     is_title = 4 * len(capitals) > 3 * len(content)
-    denies = {"denial"} if is_arabic(text) and sounds_like_denial(text) else _DEBUNK.findall(plain)
     return _Signs(
         words=tuple(words),
         content=content,
         numbers=frozenset(_value(*parts) for parts in _NUMBER.findall(text.lower())),
         names=frozenset(() if is_title else capitals - {first}),
         first=first if first in capitals else "",
-        denies=frozenset(denies),
+        denies=(is_arabic(text) and sounds_like_denial(text)) or bool(_DEBUNK.search(plain)),
         negated=tuple(
             frozenset(folded(c).split()) - _EMPTY
             for c in _CLAUSES.split(text)
@@ -145,7 +144,7 @@ def gist(text: str) -> str:
 
 def _side(text: str) -> tuple[bool, ...]:
     signs = _signs(text)
-    return bool(signs.denies), bool(signs.negated), signs.asks
+    return signs.denies, bool(signs.negated), signs.asks
 
 
 def makes_claim(text: str) -> bool:
@@ -169,7 +168,7 @@ def _whole(text: str) -> str:
 
 def compare(one: str, other: str) -> Wording:
     a, b = _signs(gist(one)), _signs(gist(other))
-    if _negates(a, b) != _negates(b, a) or bool(a.denies) != bool(b.denies):
+    if _negates(a, b) != _negates(b, a) or a.denies != b.denies:
         return Wording.CONTRARY
     if (a.numbers - b.numbers and b.numbers - a.numbers) or _is_swap(a.words, b.words):
         return Wording.CONTRARY

@@ -172,7 +172,8 @@ def replay(
     with spooled(settings, sources, stance, feed) as spool:
         print(feed, flush=True)
         log.info("Publishing to %s", kafka.topic("posts"))
-        asyncio.run(resolving.publish(kafka, resolved))
+        if resolved:
+            asyncio.run(resolving.publish(kafka, resolved))
         asyncio.run(publish(kafka, feed, paced(spool.by_time(), speed)))
 
 

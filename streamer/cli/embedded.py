@@ -52,8 +52,8 @@ def score(
     resolved = read_resolutions(resolutions, OFFLINE_FEED)
     with spooled(settings, sources, stance, OFFLINE_FEED) as spool:
         findings = []
-        if settings.authorities or resolved:
-            matcher = matcher_maker(settings, serving=False)()
+        if engine.authorities or resolved:
+            matcher = matcher_maker(settings, engine.authorities, serving=False)()
             matcher.take(resolved)
             matcher.take(spool.as_given())
             findings = list(matcher.finish())

@@ -26,6 +26,7 @@ from streamer.cli.options import (
 )
 
 if TYPE_CHECKING:
+    from model.matching.authorities import Authorities
     from streamer.console.desk import Desk
     from streamer.engine.tracker import Batch
     from streamer.matcher.matcher import Matcher
@@ -102,7 +103,8 @@ class _Run:
         from streamer.cli.streams import changing_verdicts, spooled
         from streamer.embedded import Embedded
 
-        engine, matcher, feed = Embedded(self.settings), self._matcher(), new_feed()
+        engine, feed = Embedded(self.settings), new_feed()
+        matcher = self._matcher(engine.authorities)
         matcher.take(read_resolutions(self.resolutions, feed))
         with (
             spooled(self.settings, self.sources, self.stance, feed) as spool,
@@ -134,7 +136,7 @@ class _Run:
             stack.callback(spool.close)
             if self.sources:
                 log.info("%s", report)
-            matcher = self._matcher()
+            matcher = self._matcher(engine.authorities)
 
             # 2. Serve.
             opening = open_console(self.settings, listener, folder, self.title, self._ledger())
@@ -180,13 +182,14 @@ class _Run:
         log.info("Taking live posts at POST /api/posts, and keeping them in %s", folder)
         return folder
 
-    def _matcher(self) -> "Matcher":
+    def _matcher(self, authorities: "Authorities") -> "Matcher":
+        from model.matching.authorities import Authorities
         from streamer.matcher.loading import matcher_maker
 
         try:
-            return matcher_maker(self.settings)()
+            return matcher_maker(self.settings, authorities)()
         except UserError as error:
             if not self.is_demo:
                 raise
             log.warning("The demo goes on without its authority: %s", error)
-            return matcher_maker(self.settings.model_copy(update={"authorities": None}))()
+            return matcher_maker(self.settings, Authorities([]))()

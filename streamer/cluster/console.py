@@ -3,15 +3,13 @@
 import asyncio
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Annotated
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
-from pydantic import Field, TypeAdapter
 
-from model.errors import UserError
-from model.messages import Post, Rejection, StancedPost, Verdict
+from model.errors import BadMessageError, UserError
+from model.messages import Post, Rejection, StancedPost, Verdict, validate
 from model.resolutions import parse_act
 from replay.kafka import Kafka, send_all
 from streamer.cluster.connect import stop_signal, until_one_ends
@@ -21,10 +19,6 @@ from streamer.cluster.subscriber import fetch, parsed
 from streamer.console.desk import Desk
 from streamer.console.inbox import Delivery
 from streamer.console.readmodel import News, Position, Rejected
-
-_stanced_or_deleted = TypeAdapter[Post](
-    Annotated[StancedPost | Post, Field(union_mode="left_to_right")]
-).validate_json
 
 _RECORDS_AT_ONCE = 1000
 _IDLE_SECONDS = 0.2
@@ -109,7 +103,7 @@ class _Follower:
     def _filled(self, news: News, records: Sequence[ConsumerRecord]) -> News:
         verdicts, stances, _ = self._topics
         if records[0].topic == verdicts:
-            news.verdicts = parsed(Verdict.model_validate_json, records)
+            news.verdicts = parsed(partial(validate, Verdict), records)
         elif records[0].topic == stances:
             news.posts = parsed(_stanced_or_deleted, records)
         else:
@@ -117,9 +111,16 @@ class _Follower:
                 Rejected(
                     f"{r.topic}, partition {r.partition}, offset {r.offset}", r.reason, r.excerpt
                 )
-                for r in parsed(Rejection.model_validate_json, records)
+                for r in parsed(partial(validate, Rejection), records)
             ]
         return news
+
+
+def _stanced_or_deleted(raw: bytes) -> Post:
+    try:
+        return validate(StancedPost, raw)
+    except BadMessageError:
+        return validate(Post, raw)
 
 
 async def _same_topics(

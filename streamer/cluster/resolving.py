@@ -1,11 +1,12 @@
 """Publishing resolutions, and finding out what `resolve` needs to write one."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from aiokafka import TopicPartition
 
 from model.errors import UserError
-from model.messages import LIVE, Post, Verdict
+from model.messages import LIVE, Post, Verdict, validate
 from model.resolutions import Act, Resolution, parse_act, stamp, standing
 from replay.kafka import Kafka, Outgoing, partition_of, send_all
 from streamer.cluster.subscriber import parsed, so_far
@@ -36,7 +37,7 @@ async def current_verdict(kafka: Kafka, thread_id: str, feed: str | None) -> Ver
         consumer.assign([TopicPartition(kafka.topic("verdicts"), partition)])
         async for records in so_far(consumer):
             own = (record for record in records if record.key == thread_id.encode())
-            for verdict in parsed(Verdict.model_validate_json, own):
+            for verdict in parsed(partial(validate, Verdict), own):
                 versions = verdict, current.get(verdict.feed, verdict)
                 current[verdict.feed] = max(versions, key=lambda v: (v.as_of, v.revision))
     found = current.get(feed or (LIVE if LIVE in current else next(reversed(current), LIVE)))

@@ -4,13 +4,13 @@ import logging
 import math
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
+from functools import partial
 from typing import TypeVar
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
-from pydantic import ValidationError
 
-from model.errors import BadMessageError, UserError, explain
-from model.messages import Verdict
+from model.errors import BadMessageError, UserError
+from model.messages import Verdict, validate
 from replay.kafka import Kafka
 from streamer.cluster.connect import Pulse
 
@@ -24,8 +24,6 @@ def parsed(parse: Callable[[bytes], Parsed], records: Iterable[ConsumerRecord]) 
     for record in records:
         try:
             messages.append(parse(record.value or b""))
-        except ValidationError as error:
-            log.warning("Skipped offset %d of %s: %s", record.offset, record.topic, explain(error))
         except BadMessageError as error:
             log.warning("Skipped offset %d of %s: %s", record.offset, record.topic, error)
     return messages
@@ -76,7 +74,7 @@ async def subscribe(
         while True:
             fetched = await consumer.getmany(timeout_ms=100)
             records = (record for each in fetched.values() for record in each)
-            yield (verdicts := [*filter(wanted, parsed(Verdict.model_validate_json, records))])
+            yield (verdicts := [*filter(wanted, parsed(partial(validate, Verdict), records))])
             if group and fetched:
                 await consumer.commit({p: each[-1].offset + 1 for p, each in fetched.items()})
             if verdicts or await _is_behind(consumer, ends):

@@ -32,8 +32,9 @@ async def run_worker(settings: Settings, heartbeat: Path | None) -> None:
     bundle, kafka = Bundle.open(settings.model), kafka_of(settings)
     device = choose_device(settings.device)
     await kafka.create_topics()
-    new_matcher = matcher_maker(settings, settings.cache_dir)
-    scorer = Scorer(bundle.manifest, bundle.judge(device), read_authorities(settings.authorities))
+    authorities = read_authorities(settings.authorities)
+    new_matcher = matcher_maker(settings, authorities, settings.cache_dir)
+    scorer = Scorer(bundle.manifest, bundle.judge(device), authorities)
     scoring = _score(kafka, scorer, bundle.manifest, device, Pulse(kafka, heartbeat))
     await until_one_ends(scoring, run_matcher(kafka, new_matcher))
 

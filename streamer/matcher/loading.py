@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from model.devices import choose_device
 from model.errors import UserError
-from replay.authorities import read_authorities
+from model.matching.authorities import Authorities
 from streamer.settings import Settings
 
 if TYPE_CHECKING:
@@ -28,10 +28,9 @@ def load_confirmer(settings: Settings, cache: Path | None) -> "Confirmer":
 
 
 def matcher_maker(
-    settings: Settings, cache: Path | None = None, *, serving: bool = True
+    settings: Settings, authorities: Authorities, cache: Path | None = None, *, serving: bool = True
 ) -> "Callable[[], Matcher]":
     """Return a way to start a matcher. With authorities, the first loads the models."""
-    authorities = read_authorities(settings.authorities)
     confirmer = functools.cache(lambda: load_confirmer(settings, cache))
 
     @functools.cache

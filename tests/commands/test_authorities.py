@@ -173,6 +173,13 @@ def test_without_its_models_the_demo_goes_on_and_score_says_why_it_cannot(tmp_pa
     assert (result.stdout, "cannot load the model" in result.stderr) == ("", True)
 
 
+def test_authorities_file_is_read_once():
+    result = run(
+        "score", STORY, "--at=0", "--authorities", "/dev/stdin", input="platform,account\n"
+    )
+    assert result.stderr.count("lists no authority") == 1
+
+
 def test_nothing_large_is_loaded_when_no_authority_is_listed(tmp_path):
     (tmp_path / "a.csv").write_text("platform,account\n")
     command = [sys.executable, "-X", "importtime", "-m", "streamer", "score", STORY]
