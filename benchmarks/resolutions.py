@@ -9,6 +9,7 @@ from model.matching.memo import Memo
 from model.matching.repeats import RepeatRule
 from model.matching.resolved import Resolved
 from model.matching.said import Said
+from model.matching.timelines import Judges
 from model.resolutions import Resolution
 from model.times import from_micros, now
 from streamer.settings import Settings
@@ -28,7 +29,7 @@ def main() -> None:
     ]
     reader, resolved = ClaimReader(Memo()), Resolved()
     resolved.add(resolutions, reader.vectors([each.claim for each in resolutions]))
-    rule, milliseconds = RepeatRule(lambda _: [], reader), []
+    rule, milliseconds = RepeatRule(Judges(lambda _: [], lambda _: []), reader), []
     for post in new:
         start = time.perf_counter()
         rule.candidates(Said("live", post.id, post.id, at, post.text, None, None, False), resolved)

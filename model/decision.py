@@ -54,10 +54,11 @@ def decide(
             for veracity, probability in probabilities.items()
         }
     elif hints:
-        total = sum(hint.confidence for hint in hints)
+        odds = [(h.label, h.confidence / max(1e-9, 1 - h.confidence)) for h in hints]
+        total = 1 + sum(weight for _, weight in odds)  # the crowd's are 1
         probabilities = {
             veracity: (1 - _PULL_OF_HINTS) * probability
-            + _PULL_OF_HINTS * sum(h.confidence for h in hints if h.label == veracity) / total
+            + _PULL_OF_HINTS * (probability + sum(w for v, w in odds if v == veracity)) / total
             for veracity, probability in probabilities.items()
         }
     # Equal odds lean to unverified, which is the last.

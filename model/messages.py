@@ -51,6 +51,8 @@ def _whole_number_as_text(value: object) -> object:
 
 
 def _in_utc(moment: datetime) -> datetime:
+    if moment.tzinfo is UTC and _EARLIEST <= moment < _LATEST:
+        return moment
     aware = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
     if not _EARLIEST <= aware < _LATEST:
         raise ValueError(f"the year must be from {_EARLIEST.year} to {_LATEST.year - 1}")
@@ -131,14 +133,16 @@ class Post(BaseModel):
 
     def to_json(self) -> bytes:
         """Return the post without the fields that it does not use."""
-        unused = {name for name in _OPTIONAL if getattr(self, name) == _OPTIONAL[name]}
-        return self.__pydantic_serializer__.to_json(self, exclude=unused)
+        unused = _UNUSED[self.feed == LIVE, self.deleted]
+        return self.__pydantic_serializer__.to_json(self, exclude=unused, exclude_none=True)
 
 
-_OPTIONAL = {
-    name: field.default
-    for name, field in Post.model_fields.items()
-    if not field.is_required() and name != "text"
+# By whether a post is in the live feed, and whether it is deleted.
+_UNUSED = {
+    (True, False): {"feed", "deleted"},
+    (True, True): {"feed"},
+    (False, False): {"deleted"},
+    (False, True): None,
 }
 
 
@@ -164,7 +168,7 @@ class Finding(BaseModel):
     feed: Id = LIVE
     basis: Literal["authority", "repeat", "resolution"]
     label: Veracity
-    confidence: float = Field(1, gt=0, le=1, description="Over 0.5, or a doubtful one's weight.")
+    confidence: float = Field(1, gt=0, le=1, description="Over 0.5, unless it is doubtful.")
     doubtful: bool = Field(False, description="It only moves the leaning, and sets no label.")
     at: Time = Field(description="When the statement or resolution was made, on the feed's clock.")
     text: str = Field(max_length=MAX_FINDING_CHARACTERS)
@@ -281,6 +285,8 @@ def check_live_age(post: Post, received: int) -> None:
 
 def whole_characters(raw: bytes) -> bytes:
     """Mend JSON whose text was cut in the middle of an emoji."""
+    if b"\\ud" not in raw and b"\\uD" not in raw:
+        return raw
     return _SURROGATES.sub(lambda found: rb"\ufffd" if found[1] else found[0], raw)
 
 

@@ -1,6 +1,5 @@
 """A user's file of the accounts that they trust, as CSV or JSON."""
 
-import csv
 import logging
 import re
 from collections.abc import Iterator
@@ -24,13 +23,11 @@ def read_authorities(path: Path | None) -> Authorities:
     unknown: set[str] = set()
     try:
         for place, record in _records(text):
-            if any(map(str.strip, record.get(None, ()))):  # type: ignore[call-overload]
-                raise ValueError(f"{place}: more cells than columns. Put the topics in quotes")
             authority = _authority(by_word(record), place)
             if listed.setdefault(authority.key, authority) != authority:
                 raise ValueError(f"{place}: {authority.account} is listed twice. Keep one entry")
             unknown |= by_word(record).keys() - {*_COLUMNS, "topic"}
-    except (ValueError, csv.Error, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise UserError(f"{path}: {error}.") from None
     if unknown:
         log.warning("%s: ignoring %s", path, ", ".join(sorted(unknown)))

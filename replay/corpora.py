@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -10,8 +9,8 @@ from pydantic_core import from_json
 
 from model.messages import Veracity
 from model.threads import UNKNOWN_EVENT, LabelledThread
-from replay.archives import json_members
-from replay.layout import ThreadFolder, read_layout
+from replay.files import UnreadableError, files_of
+from replay.layout import Layout, ThreadFolder
 
 _SEMEVAL = "http://alt.qcri.org/semeval2017/task8/data/uploads/"
 _SPLITS = ("train", "dev", "test")
@@ -32,12 +31,17 @@ class Corpus:
     read: Callable[[Path], Iterator[LabelledThread]]
 
 
+def _unpack(*archives: Path) -> tuple[dict[PurePosixPath, ThreadFolder], dict[str, Any]]:
+    def damaged(name: str, cause: str) -> None:
+        raise UnreadableError(cause)
+
+    layout = Layout(file for archive in archives for file in files_of(str(archive), damaged))
+    return layout.folders, layout.keys
+
+
 def _read_2017(folder: Path) -> Iterator[LabelledThread]:
-    folders, files = read_layout(
-        chain(
-            json_members(folder / "semeval2017-task8-dataset.tar.bz2"),
-            json_members(folder / "rumoureval2017-test.tar.bz2"),
-        )
+    folders, files = _unpack(
+        folder / "semeval2017-task8-dataset.tar.bz2", folder / "rumoureval2017-test.tar.bz2"
     )
     keys = {
         split: (
@@ -54,7 +58,7 @@ def _read_2017(folder: Path) -> Iterator[LabelledThread]:
 
 
 def _read_2019(folder: Path) -> Iterator[LabelledThread]:
-    folders, files = read_layout(json_members(folder / "rumoureval2019.tar.bz2"))
+    folders, files = _unpack(folder / "rumoureval2019.tar.bz2")
     names = {"train": "train-key.json", "dev": "dev-key.json", "test": "final-eval-key.json"}
     keys = {
         split: (files[name]["subtaskaenglish"], files[name]["subtaskbenglish"])
@@ -89,7 +93,7 @@ def _event(thread: PurePosixPath) -> str:
 
 
 def _read_pheme(folder: Path) -> Iterator[LabelledThread]:
-    folders, _ = read_layout(json_members(folder / "pheme-veracity.tar.xz"))
+    folders, _ = _unpack(folder / "pheme-veracity.tar.xz")
     for path, thread in folders.items():
         yield LabelledThread(
             id=path.name,

@@ -2,12 +2,8 @@
 
 import hashlib
 import logging
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from lzma import LZMAError
 from pathlib import Path
 
 from model.drafts import drafted
@@ -16,7 +12,6 @@ from model.threads import LabelledThread
 from replay.corpora import CORPORA, Corpus
 
 _CACHE_FORMAT = 1
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, LZMAError, EOFError, OSError)
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +70,7 @@ def _checked(corpus: Corpus, folder: Path) -> list[LabelledThread]:
     remedy = f"Remove the files in {folder} and run `rumorwatch data fetch {corpus.name}`."
     try:
         threads = sorted(corpus.read(folder), key=lambda thread: thread.id)
-    except (*_DAMAGE, KeyError, ValueError) as error:
+    except (OSError, KeyError, ValueError) as error:
         cause = str(error).splitlines()[0]
         raise UserError(f"the copy of {corpus.name} is damaged: {cause} {remedy}") from None
     posts = sum(len(thread.posts) for thread in threads)

@@ -1,100 +1,182 @@
-"""Posts from JSON Lines: a file, a folder of them, or standard input."""
+"""The first stage of reading: the files in a source, out of folders, archives and compression."""
 
 import io
 import json
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, NamedTuple
+import os
+import re
+import shutil
+import tarfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import IO, Any
 
-from model.errors import BadMessageError, UserError
-from model.messages import MAX_MESSAGE_BYTES, Post, parse_object, validate
-from replay.report import Report
+from xopen import xopen
 
-_SUFFIXES = (".jsonl", ".ndjson", ".json")
-_IDS = ("id", "thread_id", "parent_id")
-# Stands in for a missing thread_id until the parents have been followed.
-_PENDING = "\0"
+from model.errors import UserError
 
-
-class Entry(NamedTuple):
-    post: Post
-    place: str
-    has_thread: bool = True
+_IN_MEMORY = 4 * 2**20
+_SAMPLED_BYTES, _SAMPLED_LINES = 16 * 2**20, 500
+_ENOUGH_LINES = 10
+_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4}")
+_NESTING = 3
+# What spreadsheets save as.
+_ENCODINGS = ("utf-8", *(f"cp{n}" for n in (*range(1250, 1257), 932, 949)), "gb18030", "macroman")
 
 
-def read_entries(source: str, report: Report) -> Iterator[Entry]:
-    """Yield the good lines, and report the bad ones."""
-    if source == "-":
-        with open(0, "rb", closefd=False) as stream:
-            yield from _entries(stream, "standard input", report)
-        return
-    for path in _files(Path(source)):
+class UnreadableError(ValueError):
+    """A file, or the rest of it, cannot be read. Other files still can."""
+
+
+@dataclass(frozen=True)
+class File:
+    """It can be opened any number of times, until the next one is asked for."""
+
+    name: str
+    path: PurePosixPath
+    content: Path | bytes
+    was_named: bool = True  # by the user, and not found in a folder or an archive
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        with self._stored() as stored, xopen(stored, "rb", threads=0) as stream:
+            yield io.BufferedReader(_Checked(stream), 2**16)
+
+    def read(self) -> bytes:
+        with self.open() as stream:
+            return stream.read()
+
+    def head(self, size: int = 512) -> bytes:
+        head = bytearray()
+        with suppress(UnreadableError), self.open() as stream:
+            while len(head) < size and (chunk := stream.read1()):  # type: ignore[attr-defined]
+                head += chunk
+        return bytes(head[:size])
+
+    def is_workbook(self) -> bool:
+        if not (head := self.head()).startswith(b"PK\3\4"):
+            return head.startswith(b"\xd0\xcf\x11\xe0")  # Excel before 2007
+        with suppress(zipfile.BadZipFile), self.open() as stream, zipfile.ZipFile(stream) as zipped:
+            return not {"[Content_Types].xml", "mimetype"}.isdisjoint(zipped.namelist())
+        return False
+
+    def encoding(self) -> str:
+        head = self.head(_SAMPLED_BYTES)
+        lines = [line for line in head.splitlines() if not line.isascii()][:_SAMPLED_LINES]
+        odd = [line for line in lines if "\ufffd" in line.decode(errors="replace")]
+        # A few damaged lines do not make a file of UTF-8 something else.
+        if (marked := json.detect_encoding(head)) != "utf-8" or 2 * len(odd) <= len(lines):
+            return marked
+        if len(odd) < _ENOUGH_LINES and not _OTHER_SCRIPT.search(b"".join(odd)):
+            return "cp1252"  # a few accents do not tell the Latin code pages apart
+        import chardet
+
+        return chardet.detect(b"\n".join(odd), include_encodings=_ENCODINGS)["encoding"] or marked
+
+    def _stored(self) -> IO[bytes]:
+        if isinstance(self.content, bytes):
+            return io.BytesIO(self.content)
+        # Without a name, since xopen would believe its ending over the content.
+        return os.fdopen(os.open(self.content, os.O_RDONLY), "rb")
+
+
+class _Checked(io.RawIOBase):
+    """Each compression's library has errors of its own for a damaged file."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return int(self._stream.seek(offset, whence))
+
+    def readinto(self, buffer: Any) -> int:
         try:
-            with path.open("rb") as stream:
-                yield from _entries(stream, str(path), report)
-        except OSError as error:
-            raise UserError(
-                f"cannot read {path}: {error.strerror}. "
-                "Give a file or folder of posts, `-`, or a corpus such as rumoureval2017:test."
-            ) from None
+            return int(self._stream.readinto1(buffer))
+        except Exception as error:
+            raise UnreadableError(f"it is damaged or cut short ({error})") from None
 
 
-def _files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    found = [
-        file
-        for file in sorted(path.rglob("*"))
-        if file.suffix.lower() in _SUFFIXES
-        and file.is_file()
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
-    ]
-    if not found:
-        raise UserError(f"{path} holds no {', '.join(_SUFFIXES)} file. Name the file of posts.")
-    return found
+def files_of(source: str, damaged: Callable[[str, str], None]) -> Iterator[File]:
+    """`damaged` is given the name of an archive that cannot be read to its end, and the cause."""
+    if not (folder := Path(source)).is_dir() or source == "-":
+        with named_file(source) as file:
+            yield from _unpacked(file, damaged)
+        return
+    top = PurePosixPath(folder.resolve())
+    for path in sorted(folder.rglob("*")):
+        if path.is_file() and not _is_litter(inner := PurePosixPath(path.relative_to(folder))):
+            yield from _unpacked(File(str(path), top / inner, path, False), damaged)
 
 
-def _entries(stream: io.BufferedReader, name: str, report: Report) -> Iterator[Entry]:
-    encoding = json.detect_encoding(stream.peek(4)[:4])
-    errors = "surrogateescape" if encoding.startswith("utf-8") else "surrogatepass"
+@contextmanager
+def named_file(source: str) -> Iterator[File]:
+    """`-` is standard input."""
+    if source != "-" and Path(source).is_file():
+        yield File(source, PurePosixPath(source), Path(source))
+        return
     try:
-        for number, line in enumerate(_lines(io.TextIOWrapper(stream, encoding, errors)), start=1):
-            # Files joined with `cat` keep their byte order marks.
-            if line := line.lstrip("\ufeff").strip():
-                place = f"{name}, line {number}"
-                try:
-                    yield _entry(line, place, report)
-                except BadMessageError as error:
-                    report.reject(place, str(error))
-    except UnicodeDecodeError as error:
-        report.reject(name, f"it stops being {encoding} text ({error.reason}); the rest is unread")
+        stream = os.fdopen(0, "rb", closefd=False) if source == "-" else Path(source).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise UserError(f"cannot read {source}: {error.strerror}.") from None
+    with stream, _copied(stream) as content:
+        yield File("standard input" if source == "-" else source, PurePosixPath(source), content)
 
 
-def _lines(text: io.TextIOWrapper) -> Iterator[str]:
-    """Yield lines, cut just past the limit, so that an endless one cannot fill the memory."""
-    while line := text.readline(MAX_MESSAGE_BYTES + 2):
-        yield line
-        while line and not line.endswith("\n"):
-            line = text.readline(MAX_MESSAGE_BYTES)
-
-
-def _entry(line: str, place: str, report: Report) -> Entry:
-    record = _record(line)
-    # A stray space would part a reply from its thread, and nobody would see why.
-    record |= {key: record[key].strip() for key in _IDS if isinstance(record.get(key), str)}
-    if not record.get("thread_id") and record.get("parent_id") == record.get("id"):
-        record["parent_id"] = None  # as some exports mark a source
-    has_thread = record.get("thread_id") not in (None, "")
-    post = validate(Post, record if has_thread else record | {"thread_id": _PENDING})
-    report.unknown_fields |= record.keys() - Post.model_fields.keys()
-    return Entry(post, place, has_thread)
-
-
-def _record(line: str) -> dict[str, Any]:
+def _unpacked(file: File, damaged: Callable[[str, str], None], depth: int = 0) -> Iterator[File]:
+    head = file.head() if file.was_named or file.path.suffix != ".json" else b""
+    if head[257:262] == b"ustar":
+        members = _tar_members
+    elif head.startswith(b"PK\3\4") and not file.is_workbook():
+        members = _zip_members
+    else:
+        yield file
+        return
     try:
-        raw = line.encode()
-    except UnicodeEncodeError:
-        raise BadMessageError("not UTF-8. Save the file as UTF-8.") from None
-    if line.startswith("["):
-        raise BadMessageError("a JSON array. Write one post a line, as `jq -c '.[]'` does.")
-    return parse_object(raw)
+        if depth >= _NESTING:
+            raise UnreadableError(f"over the limit of {_NESTING} archives in one another")
+        with file.open() as stream:
+            for name, member in members(stream):
+                if not _is_litter(path := PurePosixPath(name)):
+                    with _copied(io.BufferedReader(_Checked(member))) as content:
+                        inner = File(f"{file.name}/{path}", file.path / path, content, False)
+                        yield from _unpacked(inner, damaged, depth + 1)
+    except (UnreadableError, tarfile.TarError, zipfile.BadZipFile, RuntimeError) as error:
+        damaged(file.name, f"the rest of the archive is unread: {error}")
+
+
+def _tar_members(stream: IO[bytes]) -> Iterator[tuple[str, IO[bytes] | None]]:
+    with tarfile.open(fileobj=stream, mode="r|") as tar:
+        yield from ((member.name, tar.extractfile(member)) for member in tar if member.isfile())
+
+
+def _zip_members(stream: IO[bytes]) -> Iterator[tuple[str, IO[bytes] | None]]:
+    with zipfile.ZipFile(stream) as archive:
+        for member in archive.infolist():
+            if not member.is_dir():
+                yield member.filename, archive.open(member)
+
+
+@contextmanager
+def _copied(stream: IO[bytes]) -> Iterator[Path | bytes]:
+    if len(start := stream.read(_IN_MEMORY)) < _IN_MEMORY:
+        yield start
+        return
+    with TemporaryDirectory() as folder:
+        with (path := Path(folder, "copy")).open("wb") as copy:
+            copy.write(start)
+            shutil.copyfileobj(stream, copy)
+        yield path
+
+
+def _is_litter(path: PurePosixPath) -> bool:
+    """Hidden files, the `._name` that macOS packs beside each file, and Excel's locks."""
+    return any(part.startswith((".", "~$")) and part != ".." for part in path.parts)

@@ -10,6 +10,7 @@ from model.errors import UserError
 from model.messages import LIVE, Post
 from model.threads import LabelledThread, merge
 from replay.datasets import Library, is_corpus
+from replay.dialect import Dialect
 from replay.labels import read_labels
 from replay.ordering import Spool
 from replay.report import Report, counted
@@ -19,8 +20,8 @@ log = logging.getLogger(__name__)
 
 
 class LabelledSources:
-    def __init__(self, library: Library, labels: Path | None) -> None:
-        self._library = library
+    def __init__(self, library: Library, dialect: Dialect, labels: Path | None) -> None:
+        self._library, self._dialect = library, dialect
         self._labels = read_labels(labels) if labels else None
 
     def read(self, sources: Sequence[str]) -> list[LabelledThread]:
@@ -36,7 +37,7 @@ class LabelledSources:
             raise UserError(f"{files[0]} is not a corpus, so its threads need --labels FILE.")
         report = Report()
         threads: dict[str, list[Post]] = defaultdict(list)
-        entries = read_sources(files, self._library, report, gold_stance=True)
+        entries = read_sources(files, self._library, self._dialect, report, gold_stance=True)
         with closing(Spool(entries, report, LIVE)) as spool:
             for post in spool.standing():
                 threads[post.thread_id].append(post)

@@ -1,6 +1,5 @@
 """A user's file of thread labels: CSV, JSON Lines, or one JSON object from id to label."""
 
-import csv
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -29,7 +28,7 @@ def read_labels(path: Path) -> dict[str, Label]:
             thread_id, label = _label(by_word(record), place)
             if labels.setdefault(thread_id, label) != label:
                 raise ValueError(f"{place}: thread {thread_id} already has another label or event")
-    except (ValueError, csv.Error) as error:
+    except ValueError as error:
         raise UserError(f"{path}: {error}.") from None
     return labels
 

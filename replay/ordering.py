@@ -5,12 +5,36 @@ from collections.abc import Iterable, Iterator
 
 from model.messages import Post
 from model.times import to_micros
-from replay.files import Entry
+from replay.formats.items import Account, Renamed
+from replay.reading import Entry, Read
 from replay.report import Report
 
+_SCHEMA = """
+PRAGMA journal_mode = OFF;
+PRAGMA cache_size = -65536;
+CREATE TABLE posts (id, thread, parent, at, edited, deleted, carried, place, body);
+CREATE TABLE renamed (id PRIMARY KEY, original);
+CREATE TABLE accounts (prefix PRIMARY KEY, removed);
+"""
+_RENAME = """
+UPDATE posts SET {0} = original FROM renamed WHERE renamed.id = posts.{0}
+"""
+_REPEATS = """
+DELETE FROM posts WHERE rowid IN (
+    SELECT rowid FROM (
+        SELECT rowid, carried,
+            row_number() OVER (PARTITION BY id, edited, deleted ORDER BY carried, rowid) AS version,
+            row_number() OVER (PARTITION BY id, body ORDER BY carried, rowid) AS copy
+        FROM posts WHERE id IN (SELECT id FROM posts GROUP BY id HAVING count(*) > 1)
+    ) WHERE carried = :carried AND iif(carried, version, copy) > 1
+)
+"""
 _FOLLOW_PARENTS = """
-CREATE INDEX by_id ON posts (id, thread);
 CREATE INDEX unplaced ON posts (parent) WHERE thread IS NULL;
+
+-- Whoever wrote a deletion down may not have known its thread.
+UPDATE posts SET thread = NULL WHERE deleted AND thread = id AND at IS NULL
+    AND NOT EXISTS (SELECT 1 FROM posts AS p WHERE id = posts.id AND thread = id AND NOT deleted);
 
 -- An edit or a deletion may leave both out. Anything else without a parent is a source.
 UPDATE posts SET (thread, parent) = (
@@ -37,6 +61,11 @@ SELECT id, min(thread) AS thread FROM chain GROUP BY id;
 CREATE INDEX placed_by_id ON placed (id);
 UPDATE posts SET thread = (SELECT thread FROM placed WHERE id = posts.id) WHERE thread IS NULL;
 
+INSERT INTO posts (id, thread, deleted, body)
+SELECT DISTINCT id, thread, 1,
+    json_object('feed', json_extract(body, '$.feed'), 'deleted', json('true'))
+FROM accounts JOIN posts ON id > prefix AND id < prefix || char(0x10FFFF) WHERE removed;
+
 -- Edits and deletions apply back to the start, so they travel with the post that they change.
 UPDATE posts SET at = coalesce(
     (SELECT min(at) FROM posts AS twin WHERE twin.id = posts.id AND twin.thread = posts.thread), 0
@@ -47,29 +76,35 @@ _STANDING = """
 NOT deleted AND rowid IN (
     SELECT first_value(rowid) OVER (
         PARTITION BY thread, id
-        ORDER BY deleted DESC, edited DESC, json_extract(CAST(body AS TEXT), '$.text') DESC,
-            nullif(parent, thread) DESC, json_extract(CAST(body AS TEXT), '$.stance') DESC
+        ORDER BY deleted DESC, edited DESC, json_extract(body, '$.text') DESC,
+            nullif(parent, thread) DESC, json_extract(body, '$.stance') DESC
     ) FROM posts
 )
 """
+_BODY = "json_patch(body, json_object('id', id, 'thread_id', thread, 'parent_id', parent))"
 _ORPHANS = """
 SELECT count(*) FROM posts AS reply
-WHERE NOT EXISTS (SELECT 1 FROM posts WHERE id = reply.thread AND thread = reply.thread)
+WHERE id != thread
+    AND NOT EXISTS (SELECT 1 FROM posts WHERE id = reply.thread AND thread = reply.thread)
 """
 
 
 class Spool:
     """Posts held in a temporary file. With a `feed`, all of them come out in that feed."""
 
-    def __init__(self, entries: Iterable[Entry], report: Report, feed: str | None = None) -> None:
+    def __init__(self, entries: Iterable[Read], report: Report, feed: str | None = None) -> None:
         self._feed = feed
         self._db = sqlite3.connect("", check_same_thread=False)
-        self._db.execute(
-            "CREATE TABLE posts (id, thread, parent, at, edited, deleted, place, body)"
-        )
+        self._db.executescript(_SCHEMA)
         self._db.executemany(
-            "INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", map(_row, entries)
+            "INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", self._rows(entries)
         )
+        if self._db.execute("SELECT 1 FROM renamed").fetchone():
+            for column in ("id", "thread", "parent"):
+                self._db.execute(_RENAME.format(column))
+        self._db.execute("CREATE INDEX by_id ON posts (id, thread)")
+        self._db.execute(_REPEATS, {"carried": True})
+        report.skipped["copies"] += self._db.execute(_REPEATS, {"carried": False}).rowcount
         self._db.executescript(_FOLLOW_PARENTS)
         for (place,) in self._db.execute("SELECT place FROM posts WHERE thread IS NULL").fetchall():
             report.reject(place, "parent_id leads round in a circle. Give thread_id.")
@@ -77,11 +112,25 @@ class Spool:
         (report.read,) = self._db.execute("SELECT count(*) FROM posts").fetchone()
         (report.orphans,) = self._db.execute(_ORPHANS).fetchone()
 
+    def _rows(self, entries: Iterable[Read]) -> Iterator[tuple[object, ...]]:
+        for entry in entries:
+            if isinstance(entry, Renamed):
+                self._db.execute("REPLACE INTO renamed VALUES (?, ?)", [*map(str, entry)])
+            elif isinstance(entry, Account):
+                self._db.execute("REPLACE INTO accounts VALUES (?, ?)", entry)
+            else:
+                yield _row(entry)
+
     def close(self) -> None:
         self._db.close()
 
     def as_given(self) -> Iterator[Post]:
         return (post for _, post in self._posts("rowid"))
+
+    def as_json(self) -> Iterator[bytes]:
+        """Yield what `as_given` does, but in the posts' own feeds, and without parsing them."""
+        query = f"SELECT CAST({_BODY} AS BLOB) FROM posts ORDER BY rowid"
+        return (body for (body,) in self._db.execute(query))
 
     def standing(self) -> Iterator[Post]:
         """Yield the version that counts of each post that is not deleted, in the order given."""
@@ -95,10 +144,9 @@ class Spool:
         return self._posts("at, deleted DESC, rowid")
 
     def _posts(self, order: str, condition: str = "1") -> Iterator[tuple[int, Post]]:
-        query = f"SELECT at, thread, parent, body FROM posts WHERE {condition} ORDER BY {order}"
-        for at, thread, parent, body in self._db.execute(query):
+        query = f"SELECT at, {_BODY} FROM posts WHERE {condition} ORDER BY {order}"
+        for at, body in self._db.execute(query):
             post = Post.model_validate_json(body)
-            post.thread_id, post.parent_id = thread, parent
             if self._feed:
                 post.feed = self._feed
             yield at, post
@@ -108,4 +156,5 @@ def _row(entry: Entry) -> tuple[object, ...]:
     post = entry.post
     thread = post.thread_id if entry.has_thread else None
     at, edited = (time and to_micros(time) for time in (post.created_at, post.edited_at))
-    return post.id, thread, post.parent_id, at, edited, post.deleted, entry.place, post.to_json()
+    ids, body = (post.id, thread, post.parent_id), post.to_json().decode()
+    return *ids, at, edited, post.deleted, entry.carried, entry.place, body

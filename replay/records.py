@@ -1,18 +1,21 @@
 """Records from a small file that a person keeps: CSV as spreadsheets save it, or JSON."""
 
-import csv
 import io
 import json
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from model.errors import UserError
 from model.messages import whole_characters
+from replay.files import UnreadableError, named_file
+from replay.tables import NoHeaderError, csv_rows
 
-_ROUNDED = re.compile(r"\d[.,]\d+e\+\d+", re.IGNORECASE)
+_ROUNDED = re.compile(r"\d([.,]\d+)?e\+\d+", re.IGNORECASE)
+# A whole number that went through a float or was grouped, or one that was guarded against that.
+_DRESSED = re.compile(r"(\d+(?=\.0$)|\d{1,3}(?:,\d{3})+)(?:\.0)?|'(\d+)|=\"(\d+)\"")
+_EXACT_DIGITS = 15
 _INVISIBLE = re.compile(
     "[\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]"
 )  # pasted along unseen
@@ -22,11 +25,13 @@ Record = dict[str, Any]
 
 
 def read_text(path: Path) -> str:
-    raw = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
     try:
-        return raw.decode(json.detect_encoding(raw))
+        with named_file(str(path)) as file:
+            return file.read().decode(file.encoding())
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8. Save it as UTF-8.") from None
+    except UnreadableError as error:
+        raise UserError(f"{path}: {error}.") from None
 
 
 def is_json(text: str) -> bool:
@@ -43,29 +48,38 @@ def by_word(record: Record) -> Record:
 
 
 def cell(record: Record, name: str, place: str) -> str:
-    """Return a field as text. Raises `ValueError` for an id that has lost digits."""
-    given = "" if record.get(name) is None else str(record[name])
+    try:
+        return short_text("" if record.get(name) is None else str(record[name]), name)
+    except ValueError as error:
+        raise ValueError(f"{place}: {error}. Save it as text") from None
+
+
+def short_text(given: str, name: str) -> str:
+    """Return an id or a name without what a spreadsheet adds. Raises `ValueError` if it took."""
+    if given.isalnum():
+        return given
     text = _INVISIBLE.sub("", given).strip()
     if "\n" in text:
-        raise ValueError(f"{place}: the {name} spans lines. Close its quotes")
+        raise ValueError(f"the {name} spans lines")
     if _ROUNDED.fullmatch(text):
-        raise ValueError(f"{place}: a spreadsheet has rounded {text}. Save the ids as text")
-    return re.sub(r"^(\d{1,15})\.0$", r"\1", text)  # a whole number that went through a float
+        raise ValueError(f"a spreadsheet has rounded the {name} to {text}")
+    if found := _DRESSED.fullmatch(text):
+        text = re.sub(r"\D", "", found[found.lastindex or 0])
+        if found[1] and len(text) > _EXACT_DIGITS:
+            raise ValueError(f"a spreadsheet has rounded the {name} to {found[0]}")
+    return text
 
 
 def csv_records(text: str, columns: tuple[str, ...]) -> Iterator[tuple[str, Record]]:
     """Yield each row and its place. The header is the first line that has the first column."""
-    lines = io.StringIO(text, newline=None).readlines()
-    # A spreadsheet may have a title above its header.
-    cells = (map(word, re.split(r"[,;\t|]", line)) for line in lines)
-    top = next((n for n, names in enumerate(cells) if word(columns[0]) in names), None)
-    if top is None:
-        raise ValueError(f"no line names the columns. Begin with {','.join(columns)}")
-    delimiter = max(",;\t|", key=lines[top].count)
-    rows = csv.DictReader(lines[top:], delimiter=delimiter, skipinitialspace=True)
-    for row in rows:
-        if any(isinstance(value, str) and value.strip() for value in row.values()):
-            yield f"line {top + rows.line_num}", row
+    lines = io.StringIO(text, newline=None)
+    try:
+        for place, row in csv_rows(lines, lambda names: word(columns[0]) in map(word, names)):
+            if isinstance(row, ValueError):
+                raise ValueError(f"{place}: {row}")
+            yield place, row
+    except NoHeaderError as error:
+        raise ValueError(f"{error}. Begin with {','.join(columns)}") from None
 
 
 def json_records(text: str) -> Iterator[tuple[str, Record]]:

@@ -1,6 +1,5 @@
 """A user's file of resolutions, as CSV, JSON or ClaimReview."""
 
-import csv
 import logging
 from collections import Counter
 from collections.abc import Iterator
@@ -39,8 +38,6 @@ def read_resolutions(
     left_out = Counter[str]()
     try:
         for place, record in _records(text, left_out):
-            if any(map(str.strip, record.get(None, ()))):  # type: ignore[call-overload]
-                raise ValueError(f"{place}: more cells than columns. Put the claim in quotes")
             named = by_word(record)
             resolution = _resolution(named, place)
             resolution.feed = feed or resolution.feed
@@ -51,7 +48,7 @@ def read_resolutions(
             revisions[key] = resolution.revision = resolution.revision or revisions.get(key, -1) + 1
             resolutions.append(resolution)
             unknown |= named.keys() - _FIELDS.keys()
-    except (ValueError, csv.Error, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise UserError(f"{path}: {str(error).rstrip('.')}.") from None
     if unknown:
         log.warning("%s: ignoring %s", path, ", ".join(sorted(unknown)))

@@ -7,20 +7,21 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from replay.datasets import Library, is_corpus
-from replay.files import Entry, read_entries
+from replay.dialect import Dialect
+from replay.reading import Entry, Read, read_entries
 from replay.report import Report
 
 
 def read_sources(
-    sources: Sequence[str], library: Library, report: Report, *, gold_stance: bool
-) -> Iterator[Entry]:
+    sources: Sequence[str], library: Library, dialect: Dialect, report: Report, *, gold_stance: bool
+) -> Iterator[Read]:
     for source in sources:
         if is_corpus(source):
             for thread in library.threads(source):
                 posts = thread.posts if gold_stance else thread.posts_without_stances()
                 yield from (Entry(post, source) for post in posts)
         else:
-            yield from read_entries(source, report)
+            yield from read_entries(source, dialect, report, gold_stance=gold_stance)
 
 
 def feed_of(sources: Sequence[str]) -> str:

@@ -1,7 +1,9 @@
-"""The engine in one process, feeding a console: from a replay, and from posts sent over HTTP."""
+"""The engine in one process, feeding a console: from a replay, Bluesky and HTTP."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
+import asyncio
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, nullcontext
 from itertools import chain, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +18,7 @@ from streamer.engine.tracker import Batch
 from streamer.matcher.background import Background
 
 if TYPE_CHECKING:
+    from replay.live.follower import Follower
     from streamer.matcher.matcher import Matcher
 
 _IDLE_SECONDS = 0.1  # how often the live clock moves when nothing arrives
@@ -25,7 +28,7 @@ def run_monitor(
     engine: Embedded,
     matcher: "Matcher",
     desk: Desk,
-    replay: Iterable[Batch],
+    replay: Iterable[Batch | None],
     state: Path | None,
     show: Callable[[Sequence[Verdict]], None] | None,
 ) -> None:
@@ -45,8 +48,20 @@ def run_monitor(
                 show(verdicts)
 
 
+def followed(follower: "Follower", desk: Desk) -> Generator[None]:
+    """Stand in for a replay while a follower fills the inbox, so that its failure is the run's."""
+    with ThreadPoolExecutor(1, thread_name_prefix="follower") as thread:
+        running = thread.submit(asyncio.run, follower.run(lambda: nullcontext(desk.inbox.send)))
+        try:
+            while not running.done():
+                yield None
+            running.result()
+        finally:
+            follower.stop.set()
+
+
 def _batches(
-    engine: Embedded, matcher: Background, desk: Desk, replay: Iterable[Batch]
+    engine: Embedded, matcher: Background, desk: Desk, replay: Iterable[Batch | None]
 ) -> Iterator[Batch]:
     """The next batch is asked for only once the last, and its verdicts, are stored."""
     clocks: dict[str, int] = {}

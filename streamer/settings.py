@@ -6,13 +6,14 @@ from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
-from pydantic import Field, HttpUrl, ValidationError, ValidationInfo, field_validator
+from pydantic import Field, HttpUrl, ValidationError, ValidationInfo, WebsocketUrl, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from model.errors import UserError, explain
 from model.messages import LIVE
 from model.times import parse_minutes
 from replay.datasets import Library
+from replay.dialect import Dialect
 
 KAFKA_PORT = 9092
 REDIS_PORT = 6379
@@ -44,13 +45,16 @@ class Settings(BaseSettings):
     webhook_format: Literal["json", "slack"] | None = None
     alert_priority: float = Field(0.8, gt=0, allow_inf_nan=False)
     alert_feeds: str = LIVE
+    jetstream: str = "wss://jetstream2.us-east.bsky.network/subscribe"
+    appview: str = "https://public.api.bsky.app"
+    dialect: Dialect = Field(Dialect(), exclude=True)
 
     @classmethod
     def load(cls, **flags: Any) -> Self:
         try:
             return cls(**{name: value for name, value in flags.items() if value is not None})
         except ValidationError as error:
-            raise UserError(f"bad setting: {explain(error)}.") from None
+            raise UserError(f"bad setting: {explain(error).replace('dialect.', '')}.") from None
 
     @field_validator("kafka")
     @classmethod
@@ -96,6 +100,17 @@ class Settings(BaseSettings):
         if info.field_name == "console_url" and (url.path != "/" or url.query):
             raise ValueError("give only the scheme, host and port: it has no path")
         return str(url).rstrip("/") if info.field_name == "console_url" else str(url)
+
+    @field_validator("jetstream", "appview")
+    @classmethod
+    def _bluesky_address(cls, value: str, info: ValidationInfo) -> str:
+        kind = WebsocketUrl if info.field_name == "jetstream" else HttpUrl
+        url = kind(value.strip())
+        return (
+            f"{url}subscribe"
+            if kind is WebsocketUrl and url.path == "/" and not url.query
+            else str(url)
+        )
 
     @field_validator("checkpoints", mode="before")
     @classmethod

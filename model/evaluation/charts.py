@@ -99,6 +99,8 @@ def draw_budgets(rows: Sequence[Row], path: Path) -> None:
             for name, line in (("latest_resolution", ":"), ("event_majority", "-.")):
                 label = f"{name.replace('_', ' ')}, {picks}"
                 axes.plot(budgets, [row[name] for row in own], line, color="grey", label=label)
-        axes.set(title=title, xlabel="Checks, as % of the rumours", xticks=budgets, ylim=(0, 1.02))
+        axes.set(
+            title=title, xlabel="Resolved, as % of the rumours", xticks=budgets, ylim=(0, 1.02)
+        )
         _finish(axes)
     figure.savefig(path, dpi=100)

@@ -11,6 +11,7 @@ _PLATFORMS = {"x": "twitter", "x.com": "twitter", "twitter.com": "twitter", "bsk
 _PROFILE = re.compile(
     r"(?:https?://)?(?:www\.|mobile\.)?(?:(?:twitter|x)\.com|bsky\.app/profile)/@?([^/?#]+)/?(?:\?.*)?"
 )
+_DID = re.compile(r"https://bsky\.app/profile/(did:[^/]+)/post/")
 
 log = logging.getLogger(__name__)
 
@@ -36,10 +37,13 @@ class Authorities:
         return len(self._by_key)
 
     def posted(self, source: Source) -> bool:
-        return bool(self) and _key(source.platform or "", source.author or "") in self._by_key
+        return bool(self) and self._key_of(source) in self._by_key
+
+    def accounts_on(self, platform: str) -> list[str]:
+        return [account for listed_on, account in self._by_key if listed_on == platform]
 
     def author_of(self, post: Post) -> Authority | None:
-        key = _key(post.platform or "", post.author or "")
+        key = self._key_of(post)
         if key not in self._by_key and key[1] in self._unwarned:
             self._unwarned.remove(key[1])
             log.warning(
@@ -48,6 +52,14 @@ class Authorities:
                 post.platform,
             )
         return self._by_key.get(key)
+
+    def _key_of(self, post: Post | Source) -> tuple[str, str]:
+        """A Bluesky post has its author's handle for people to read, and the DID in its address."""
+        if (did := _DID.match(post.url or "")) and (
+            key := _key(post.platform or "", did[1])
+        ) in self._by_key:
+            return key
+        return _key(post.platform or "", post.author or "")
 
 
 def _key(platform: str, account: str) -> tuple[str, str]:

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from model.bundle import SHIPPED, Bundle, load_encoder
 from model.matching.memo import Memo
-from model.matching.ngrams import Rarity
+from model.matching.ngrams import Floats, Rarity
 from model.matching.sameness import Wording, compare, makes_claim
 from model.matching.wording import cleaned
 from model.times import DAY, HOUR
@@ -20,6 +19,7 @@ LIKELY = 0.52
 
 _GROUPED = 0.56  # higher, since no larger model confirms it
 _LEADERS_TRIED = 8
+_TEXTS_KEPT = 2**14
 _APART_AFTER = 3 * DAY
 _GROWTH_WEIGHT = 3  # a thread of the last hour stands for some that are yet to come
 
@@ -32,8 +32,9 @@ class ClaimReader:
         model = Bundle.open("default").manifest
         spec = model.encoder.model_copy(update={"layers": 0}) if published else model.encoder
         self._name = spec.base if published else model.encoder_id
-        self._memo, self._encoder, rarity = memo, load_encoder(SHIPPED, spec, "cpu"), Rarity.load()
-        self._grams = lru_cache(maxsize=2**14)(lambda text: rarity.unit(cleaned(text)))
+        self._memo, self._encoder = memo, load_encoder(SHIPPED, spec, "cpu")
+        self._rarity = Rarity.load()
+        self._grams: dict[str, tuple[NDArray[np.int32], Floats]] = {}
 
     def vectors(self, texts: Sequence[str]) -> NDArray[np.int16]:
         def encode(fresh: list[str]) -> list[bytes]:
@@ -42,11 +43,20 @@ class ClaimReader:
         packed = self._memo.recall(self._name, texts, encode)
         return np.frombuffer(b"".join(packed), np.int16).reshape(len(texts), -1)
 
-    def likeness(self, cosine: float, one: str, other: str) -> float:
-        """Return the geometric mean of the vectors' cosine and that of the character n-grams."""
-        (ours, weights), (theirs, their_weights) = self._grams(one), self._grams(other)
-        _, here, there = np.intersect1d(ours, theirs, assume_unique=True, return_indices=True)
-        return math.sqrt(max(0, cosine) * float(weights[here] @ their_weights[there]))
+    def likeness(self, text: str, others: Sequence[tuple[str, float]]) -> list[float]:
+        """For each other text and its vector's cosine: the geometric mean with the n-grams' one."""
+        if not others:
+            return []
+        if len(self._grams) > _TEXTS_KEPT:
+            self._grams.clear()
+        if fresh := [t for t in {text, *(other for other, _ in others)} if t not in self._grams]:
+            self._grams |= zip(fresh, self._rarity.units(map(cleaned, fresh)), strict=True)
+        (ours, weights), alike = self._grams[text], []
+        for other, cosine in others:
+            theirs, their_weights = self._grams[other]
+            _, here, there = np.intersect1d(ours, theirs, assume_unique=True, return_indices=True)
+            alike.append(math.sqrt(max(0, cosine) * float(weights[here] @ their_weights[there])))
+        return alike
 
 
 @dataclass(frozen=True)
@@ -76,10 +86,9 @@ def group(members: Sequence[Member], reader: ClaimReader) -> list[list[Member]]:
             oldest += 1
         cosines = leaders[oldest : len(groups)] @ vector
         near = np.nonzero(cosines >= _GROUPED)[0]
-        scored = [
-            (reader.likeness(cosines[row], member.text, groups[oldest + row][0].text), oldest + row)
-            for row in near[np.argsort(-cosines[near], kind="stable")][:_LEADERS_TRIED]
-        ]
+        near = near[np.argsort(-cosines[near], kind="stable")][:_LEADERS_TRIED]
+        others = [(groups[oldest + row][0].text, cosines[row]) for row in near]
+        scored = zip(reader.likeness(member.text, others), oldest + near, strict=True)
         for likeness, row in sorted(scored, reverse=True):
             if likeness >= _GROUPED and compare(member.text, groups[row][0].text) >= Wording.ALIKE:
                 groups[row].append(member)

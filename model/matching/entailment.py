@@ -15,9 +15,9 @@ from model.bundle import SHIPPED
 from model.encoders.network import mean_pool
 from model.matching.index import Likeness, Sketcher
 from model.matching.memo import Memo
-from model.matching.network import PairNetwork, by_length
+from model.matching.network import PairNetwork, by_length, freeze_positions
 from model.matching.ngrams import Floats, Rarity
-from model.matching.timelines import BEARINGS, Pair
+from model.matching.timelines import BEARINGS, Judges, Pair
 from model.matching.wording import (
     denial_may_mislead,
     has_negation,
@@ -29,6 +29,7 @@ from model.matching.wording import (
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ENTAILMENT = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
+EQUIVALENCE = "cross-encoder/stsb-roberta-base"
 OUTPUT_LAYER = SHIPPED / "bearing.safetensors"
 
 # The last two layers keep little but the model's own three classes, which miss most denials.
@@ -64,19 +65,42 @@ class OutputLayer:
 
 
 class PairReader:
-    """The two published models. It takes cleaned texts."""
+    """The published models. It takes cleaned texts."""
 
     def __init__(self, rarity: Rarity, memo: Memo, device: str) -> None:
         self.rarity = rarity
         self._network, self._memo, self._device = PairNetwork(ENTAILMENT, device), memo, device
+        freeze_positions(self._network.body)
 
     @cached_property
     def sketch(self) -> Sketcher:
         """Resolutions have no use for it."""
         return Sketcher(ENCODER, self._memo, self._device)
 
-    def entails(self, pairs: Sequence[Pair]) -> list[float]:
-        """Return the probability of entailment, or -1 for a certain contradiction."""
+    @cached_property
+    def _equivalence_network(self) -> PairNetwork:
+        """Statements have no use for it."""
+        return PairNetwork(EQUIVALENCE, self._device, outputs=1)
+
+    @property
+    def judges(self) -> Judges:
+        return Judges(self._entails, self._equivalence)
+
+    def _equivalence(self, pairs: Sequence[Pair]) -> list[float]:
+        @torch.inference_mode()
+        def score(fresh: list[Pair]) -> list[bytes]:
+            network = self._equivalence_network
+            rows, logits = [*map(network.ids, fresh)], torch.empty(len(fresh), 1)
+            for batch in by_length(rows):
+                logits[batch] = network.body(
+                    **network.inputs([rows[i] for i in batch])
+                ).logits.cpu()
+            return [row.tobytes() for row in logits.sigmoid().numpy()]
+
+        packed = self._memo.recall(EQUIVALENCE, pairs, score)
+        return [float(np.frombuffer(each, np.float32)[0]) for each in packed]
+
+    def _entails(self, pairs: Sequence[Pair]) -> list[float]:
         odds = self.own_odds(pairs).tolist()
         return [-1 if each[_CONTRADICTED] > _CERTAIN else each[_ENTAILED] for each in odds]
 

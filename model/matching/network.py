@@ -1,4 +1,4 @@
-"""A transformer that reads two texts together and puts them in one of three classes."""
+"""A transformer that reads two texts together and scores them, or puts them in a class."""
 
 from collections.abc import Iterator, Sequence, Sized
 from typing import Any
@@ -21,12 +21,12 @@ vars(torch.jit).setdefault("script", lambda function: function)
 class PairNetwork:
     """It runs in single precision on CUDA too, so that a batch moves a score only by millionths."""
 
-    def __init__(self, name: str, device: str) -> None:
+    def __init__(self, name: str, device: str, outputs: int = len(BEARINGS)) -> None:
         self.body: Any = load_pretrained(
             transformers.AutoModelForSequenceClassification,
             name,
             use_safetensors=True,
-            num_labels=len(BEARINGS),
+            num_labels=outputs,
             dtype=torch.float32,
         )
         self.body.to(device).eval()
@@ -46,6 +46,33 @@ class PairNetwork:
     def inputs(self, rows: Sequence[Tensor]) -> dict[str, Tensor]:
         ids, mask = padded(rows, self.body.config.pad_token_id)
         return {"input_ids": ids, "attention_mask": mask}
+
+
+class _PositionsOnce(nn.Module):
+    """One of DeBERTa's projections, which it also applies to its fixed table of positions."""
+
+    def __init__(self, projection: nn.Module, positions: int) -> None:
+        super().__init__()
+        self.projection, self._positions = projection, positions
+        self._projected: Tensor | None = None
+
+    def forward(self, states: Tensor) -> Tensor:
+        is_table = states.shape[1] == self._positions  # no pair has so many tokens
+        if is_table and self._projected is not None:
+            return self._projected
+        projected: Tensor = self.projection(states)
+        if is_table:
+            self._projected = projected
+        return projected
+
+
+def freeze_positions(deberta: Any) -> None:
+    """For one pair, projecting the table again in every layer is most of the work."""
+    encoder = deberta.base_model.encoder
+    for layer in encoder.layer:
+        for name in ("query_proj", "key_proj"):
+            attention, positions = layer.attention.self, encoder.rel_embeddings.num_embeddings
+            setattr(attention, name, _PositionsOnce(getattr(attention, name), positions))
 
 
 def by_length(rows: Sequence[Sized]) -> Iterator[list[int]]:

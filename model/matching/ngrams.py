@@ -1,7 +1,8 @@
 """Character n-grams, and how much each says."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -58,10 +59,12 @@ class Rarity:
         weighed = (self._weighed(ngrams_of(texts)) for texts in (claims, statements))
         return np.asarray(cosine_similarity(*weighed))
 
-    def unit(self, text: str) -> tuple[NDArray[np.int32], Floats]:
-        """Return a text's n-grams, and their weights scaled to a length of 1."""
-        row = self._weighed(ngrams_of([text]))
-        return row.indices, row.data / max(1.0, float(np.linalg.norm(row.data)))
+    def units(self, texts: Iterable[str]) -> Iterator[tuple[NDArray[np.int32], Floats]]:
+        """Yield each text's n-grams, and their weights scaled to a length of 1."""
+        rows = self._weighed(ngrams_of(texts))
+        for start, end in pairwise(rows.indptr):
+            weights = rows.data[start:end]
+            yield rows.indices[start:end].copy(), weights / max(1.0, float(np.linalg.norm(weights)))
 
     def _weighed(self, ngrams: csr_array) -> csr_array:
         weighed = ngrams.copy()

@@ -1,34 +1,35 @@
 """The rule for resolutions: which threads repeat a resolved claim, and which only may."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from model.matching.claims import LIKELY, ClaimReader
+from model.matching.closeness import SHIPPED_CLOSENESS, Closeness, signs_of
 from model.matching.resolved import Resolved, best_so_far
 from model.matching.said import Said, finding_of
-from model.matching.sameness import Wording, compare, gist, makes_claim, share_subject
-from model.matching.timelines import Pair
+from model.matching.sameness import Wording, compare, gist, makes_claim, takes_other_side
+from model.matching.timelines import Judge, Judges, Pair
+from model.matching.wording import is_latin
 from model.messages import MAX_HINTS, Finding
 from model.resolutions import Resolution
-from model.times import DAY, HOUR, to_micros
+from model.times import DAY, to_micros
 
-_RELATED = 0.27  # a few pairs of posts in a hundred on unrelated news are this alike
+_RELATED = 0.2  # one pair of posts in two hundred on unrelated news is this alike
 _CONFIRMED_PER_LABEL = 2
-_HALVED_AFTER = 3 * HOUR  # a hint from another stage of a story says less
 _ENTAILED, _NOT_RULED_OUT = 0.5, 0.1
+_EQUIVALENT = 0.8  # 4 of 5 on the scale of STS: only unimportant details differ
 _CONFIDENCE = 0.95
 
-# Gives the probability that each pair's statement entails its claim, or -1 if it contradicts it.
-Entails = Callable[[Sequence[Pair]], Sequence[float]]
 
-
-@dataclass
-class _Match:
+@dataclass(eq=False)
+class Match:
     source: Said
     resolution: Resolution
     likeness: float
+    signs: tuple[float, ...]
+    odds: float
     wording: Wording
     sure: bool = False
 
@@ -41,78 +42,115 @@ class _Match:
         return self.source.at <= to_micros(self.resolution.until)
 
     @property
-    def weight(self) -> float:
-        apart = abs(self.source.at - to_micros(self.resolution.at))
-        return max(1e-9, (self.likeness - _RELATED) ** 3 / (1 + apart / _HALVED_AFTER))
+    def pair(self) -> Pair:
+        """Does the post follow from the resolved claim?"""
+        return Pair(gist(self.source.text), gist(self.resolution.claim))
+
+    @property
+    def is_likely(self) -> bool:
+        return self.likeness >= LIKELY
 
 
 class RepeatRule:
     """A resolution dated later never changes what an earlier one does."""
 
-    def __init__(self, entails: Entails, reader: ClaimReader) -> None:
-        self._entails, self.reader = entails, reader
+    def __init__(
+        self, judges: Judges, reader: ClaimReader, closeness: Closeness = SHIPPED_CLOSENESS
+    ) -> None:
+        self._judges, self.reader, self._closeness = judges, reader, closeness
 
-    def candidates(self, source: Said, resolved: Resolved) -> list[_Match]:
-        matches = []
-        for resolution, cosine in resolved.near(self.reader.vectors([source.text])[0], source.at):
-            if resolution.thread_id != source.thread_id:
-                likeness = self.reader.likeness(cosine, source.text, resolution.claim)
-                if likeness >= LIKELY or (
-                    likeness >= _RELATED and share_subject(source.text, resolution.claim)
-                ):
-                    wording = compare(source.text, resolution.claim)
-                    matches.append(_Match(source, resolution, likeness, wording))
-        return [match for match in matches if match.wording != Wording.CONTRARY]
-
-    def findings(self, source: Said, resolved: Resolved) -> list[Finding]:
+    def candidates(self, source: Said, resolved: Resolved) -> list[Match]:
         if source.authority or not makes_claim(source.text):
             return []
-        matches = self.candidates(source, resolved)
-        likely = [m for m in matches if m.holds and _is_likely(m) and m.wording >= Wording.ALIKE]
-        for label in {match.resolution.label for match in likely}:
-            own = [match for match in likely if match.resolution.label == label]
-            self._confirm(_best(own, lambda match: match.likeness, _CONFIRMED_PER_LABEL))
-        matches = [match for match in matches if match.wording != Wording.CONTRARY]
-        # What is only on the same subject hints at a thread in its first day, and while it holds.
-        hints = [
-            m
-            for m in matches
-            if not m.sure and (_is_likely(m) or (m.holds and m.since - source.at <= DAY))
-        ]
-        found = [m for m in matches if m.sure] + _best(hints, lambda m: m.weight, MAX_HINTS)
-        return [
-            finding_of(m.resolution, source).model_copy(
-                update={
-                    "basis": "repeat",
-                    "doubtful": not m.sure,
-                    "confidence": _CONFIDENCE if m.sure else m.weight,
-                }
-            )
-            for m in found
-        ]
-
-    def _confirm(self, matches: Iterable[_Match]) -> None:
-        for match in matches:
-            post, claim = gist(match.source.text), gist(match.resolution.claim)
-            if match.wording == Wording.SAME:
-                match.sure = True
+        near = resolved.near(self.reader.vectors([source.text])[0], source.at)
+        near = [each for each in near if each[0].thread_id != source.thread_id]
+        alike = self.reader.likeness(source.text, [(each.claim, cosine) for each, cosine in near])
+        matches = []
+        for (resolution, cosine), likeness in zip(near, alike, strict=True):
+            if likeness >= LIKELY:
+                wording = compare(source.text, resolution.claim)
+            # In other words on one story, another number or a "not" is seldom about this claim.
+            elif likeness >= _RELATED and not takes_other_side(source.text, resolution.claim):
+                wording = Wording.DOUBTFUL
+            else:
                 continue
-            # What follows from a true claim is true. Any other label needs the post to say all
-            # that the claim does, and little more: a debunk also says all of it.
-            (follows,) = self._entails([Pair(post, claim)])
-            if follows < 0:
+            if wording != Wording.CONTRARY:
+                signs = signs_of(cosine, likeness, source.at - to_micros(resolution.at))
+                odds = self._closeness.odds(signs)
+                matches.append(Match(source, resolution, likeness, signs, odds, wording))
+        return matches
+
+    def findings(self, candidates: Sequence[list[Match]]) -> list[list[Finding]]:
+        """Return the findings of each source's candidates. Many at once are confirmed faster."""
+        self._confirm([match for matches in candidates for match in _worth_confirming(matches)])
+        return [*map(_findings, candidates)]
+
+    def _confirm(self, matches: list[Match]) -> None:
+        entails, equivalence = self._judges
+        # 1. What follows from a true claim is true.
+        follows = _ask(entails, matches)
+        for match, probability in follows.items():
+            match.sure = probability > _ENTAILED and match.resolution.label == "true"
+            if probability < 0:
                 match.wording = Wording.CONTRARY
-            elif match.resolution.label == "true":
-                match.sure = follows > _ENTAILED
-            elif follows > _NOT_RULED_OUT:
-                match.sure = self._entails([Pair(claim, post)])[0] > _ENTAILED
+        # 2. Otherwise the post must say all that the claim does. So does a debunk, so it must also
+        # add little, by the word of either model.
+        unsettled = [match for match in matches if follows[match] >= 0 and not match.sure]
+        bars = {
+            match: _ENTAILED
+            for match in unsettled
+            if follows[match] > _NOT_RULED_OUT and match.resolution.label != "true"
+        }
+        alike = _ask(equivalence, [match for match in unsettled if is_latin(match.pair.claim)])
+        bars |= {match: _NOT_RULED_OUT for match in alike if alike[match] > _EQUIVALENT}
+        for match, probability in _ask(entails, [*bars], turned=True).items():
+            match.sure = probability > bars[match]
 
 
-def _is_likely(match: _Match) -> bool:
-    return match.likeness >= LIKELY
+def _ask(judge: Judge, matches: list[Match], *, turned: bool = False) -> dict[Match, float]:
+    pairs = [Pair(*reversed(match.pair)) if turned else match.pair for match in matches]
+    return dict(zip(matches, judge(pairs), strict=True)) if pairs else {}
 
 
-def _best(matches: list[_Match], score: Callable[[_Match], float], count: int) -> list[_Match]:
+def _worth_confirming(matches: list[Match]) -> Iterator[Match]:
+    likely = [m for m in matches if m.holds and m.wording >= Wording.ALIKE]
+    for label in {match.resolution.label for match in likely}:
+        own = [match for match in likely if match.resolution.label == label]
+        for match in _best(own, lambda match: match.likeness, _CONFIRMED_PER_LABEL):
+            match.sure = match.wording == Wording.SAME
+            if not match.sure:
+                yield match
+
+
+def _findings(matches: list[Match]) -> list[Finding]:
+    matches = [match for match in matches if match.wording != Wording.CONTRARY]
+    sure = [m for m in matches if m.sure and not _is_outweighed(m, matches)]
+    # What is only on the same subject hints at a thread in its first day.
+    hints = [m for m in matches if m not in sure and (m.is_likely or m.since - m.source.at <= DAY)]
+    return [
+        finding_of(m.resolution, m.source).model_copy(
+            update={
+                "basis": "repeat",
+                "doubtful": m not in sure,
+                "confidence": _CONFIDENCE if m in sure else m.odds / (1 + m.odds),
+            }
+        )
+        for m in sure + _best(hints, lambda m: m.odds, MAX_HINTS)
+    ]
+
+
+def _is_outweighed(match: Match, matches: Sequence[Match]) -> bool:
+    """Say whether the doubtful matches known by then lean further to another label.
+
+    Two sure ones that disagree are a conflict, and both stand.
+    """
+    label, known = match.resolution.label, [m for m in matches if m.since <= match.since]
+    rivals = sum(m.odds for m in known if m.resolution.label != label and not m.sure)
+    allies = sum(m.odds for m in known if m.resolution.label == label)
+    return match.wording != Wording.SAME and rivals > allies
+
+
+def _best(matches: list[Match], score: Callable[[Match], float], count: int) -> list[Match]:
     matches = sorted(matches, key=lambda match: match.resolution.id)
     since, scores = np.array([m.since for m in matches]), np.array([*map(score, matches)])
     return [matches[row] for row in best_so_far(since, scores, count)]

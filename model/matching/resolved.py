@@ -10,7 +10,7 @@ from model.resolutions import Resolution
 from model.times import MAX_AGE, to_micros
 
 _NEAR = 0.4
-_NEAR_IF_EXPIRED = 0.75
+_NEAR_IF_LONG_EXPIRED = 0.75
 _CANDIDATES = 24
 
 
@@ -70,12 +70,15 @@ class Resolved:
 
     def near(self, vector: NDArray[np.int16], at: int) -> list[tuple[Resolution, float]]:
         """Return the candidates for a source posted at this time, each with its cosine."""
+        if not self:
+            return []
         alike = cosines(self._vectors[: len(self._sizes)], self._sizes, vector)
         made, until = self._times
         close = (alike >= _NEAR) & (made <= at + MAX_AGE)
+        expired = close & (at > until) & ((at <= made + MAX_AGE) | (alike >= _NEAR_IF_LONG_EXPIRED))
         found = []
         # Apart, so that neither kind crowds the other out.
-        for kind in (close & (at <= until), (alike >= _NEAR_IF_EXPIRED) & (at > until)):
+        for kind in (close & (at <= until), expired):
             rows = np.nonzero(kind)[0]
             # The time breaks ties between copies of one claim, whatever order they came in.
             scores = alike[rows] + 1e-6 / (1 + np.abs(made[rows] - at) / MAX_AGE)

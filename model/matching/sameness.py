@@ -155,24 +155,17 @@ def makes_claim(text: str) -> bool:
     )
 
 
-def share_subject(one: str, other: str) -> bool:
-    """One word in common, such as a town's name, is not enough."""
-    a, b = (_signs(_whole(text)).content for text in (one, other))
-    return len(a & b) >= _MIN_WORDS
-
-
-@lru_cache(maxsize=8192)
-def _whole(text: str) -> str:
-    return cleaned(text)
+def takes_other_side(one: str, other: str) -> bool:
+    """Say whether just one of them debunks or scorns."""
+    a, b = ((_signs(gist(text)).denies, bool(_SCORN.search(text))) for text in (one, other))
+    return a != b
 
 
 def compare(one: str, other: str) -> Wording:
     a, b = _signs(gist(one)), _signs(gist(other))
-    if _negates(a, b) != _negates(b, a) or a.denies != b.denies:
+    if _negates(a, b) != _negates(b, a) or takes_other_side(one, other):
         return Wording.CONTRARY
     if (a.numbers - b.numbers and b.numbers - a.numbers) or _is_swap(a.words, b.words):
-        return Wording.CONTRARY
-    if bool(_SCORN.search(one)) != bool(_SCORN.search(other)):
         return Wording.CONTRARY
     if (
         a.asks != b.asks

@@ -1,6 +1,6 @@
 """Rumours with their authorities' timelines, as the CheckThat! task gives them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
@@ -44,3 +44,13 @@ class LabelledPair(NamedTuple):
     pair: Pair
     bearing: Bearing
     story: str  # the same for one rumour in either language, so that no split parts it
+
+
+Judge = Callable[[Sequence[Pair]], Sequence[float]]
+
+
+class Judges(NamedTuple):
+    # The probability that each pair's statement entails its claim, or -1 if it contradicts it.
+    entails: Judge
+    # From 0 to 1: how nearly the two mean the same.
+    equivalence: Judge

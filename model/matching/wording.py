@@ -77,6 +77,10 @@ def is_arabic(text: str) -> bool:
     return 3 * len(_ARABIC.findall(text)) > len(text)
 
 
+def is_latin(text: str) -> bool:
+    return 10 * len(text.encode("ascii", "ignore")) >= 9 * len(text)
+
+
 def as_answer(claim: str, reply: str) -> str:
     """Give a reply such as "Not true" the claim that it answers, so that it can stand alone."""
     return f'Asked whether "{claim[:_QUOTED]}", officials answered: {reply}'

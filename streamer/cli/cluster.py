@@ -11,9 +11,9 @@ import typer
 
 from streamer.cli.options import (
     CONSOLE_SETTINGS,
-    CORPUS_SETTINGS,
     KAFKA_SETTINGS,
     MODEL_SETTINGS,
+    SOURCE_SETTINGS,
     Output,
     Resolutions,
     Sources,
@@ -141,7 +141,7 @@ def serve_console(
 
 
 @app.command()
-@with_settings(*KAFKA_SETTINGS, *CORPUS_SETTINGS)
+@with_settings(*KAFKA_SETTINGS, *SOURCE_SETTINGS)
 def replay(
     settings: "Settings",
     sources: Sources,

@@ -1,12 +1,14 @@
 """The commands that read posts, print their results and end."""
 
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from streamer.cli.options import (
-    CORPUS_SETTINGS,
     MODEL_SETTINGS,
+    SOURCE_SETTINGS,
+    Format,
     Output,
     Resolutions,
     Sources,
@@ -23,7 +25,7 @@ app = typer.Typer()
 
 
 @app.command()
-@with_settings(*MODEL_SETTINGS, "authorities", *CORPUS_SETTINGS)
+@with_settings(*MODEL_SETTINGS, "authorities", *SOURCE_SETTINGS)
 def score(
     settings: "Settings",
     sources: Sources,
@@ -64,7 +66,7 @@ def score(
 
 
 @app.command("stance")
-@with_settings("model", "device", *CORPUS_SETTINGS)
+@with_settings("model", "device", *SOURCE_SETTINGS)
 def stances(
     settings: "Settings",
     sources: Sources,
@@ -87,7 +89,7 @@ def stances(
 
 
 @app.command()
-@with_settings(*CORPUS_SETTINGS)
+@with_settings(*SOURCE_SETTINGS)
 def convert(
     settings: "Settings",
     sources: Sources,
@@ -102,12 +104,16 @@ def convert(
 
     write = to_stdout(POSTS, chosen(output))
     with spooled(settings, sources, stance, None) as spool:
-        for posts in batches(spool.as_given()):
-            write(posts)
+        if chosen(output) == Format.JSONL:
+            sys.stdout.buffer.writelines(line + b"\n" for line in spool.as_json())
+            sys.stdout.flush()
+        else:
+            for posts in batches(spool.as_given()):
+                write(posts)
 
 
 @app.command()
-@with_settings("model", "device", *CORPUS_SETTINGS)
+@with_settings("model", "device", *SOURCE_SETTINGS)
 def claims(settings: "Settings", sources: Sources, output: Output = None) -> None:
     """Group threads by the claim that they make, in order of what one check would settle."""
     from model.matching.claims import ClaimReader, Member, group, growth, worth

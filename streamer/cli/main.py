@@ -8,7 +8,16 @@ from typing import Annotated
 import typer
 
 from model.errors import UserError
-from streamer.cli import authority, cluster, embedded, monitor, reproduce, research, resolve
+from streamer.cli import (
+    authority,
+    bluesky,
+    cluster,
+    embedded,
+    monitor,
+    reproduce,
+    research,
+    resolve,
+)
 from streamer.output.cells import printable
 
 app = typer.Typer(
@@ -18,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (monitor, embedded, authority, cluster, resolve, research, reproduce):
+for group in (monitor, embedded, authority, cluster, bluesky, resolve, research, reproduce):
     app.add_typer(group.app)
 
 

@@ -10,11 +10,22 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from model.errors import UserError
+from replay.live.selection import Selection
+from streamer.cli.bluesky import (
+    BLUESKY,
+    Accounts,
+    Keywords,
+    Languages,
+    MinReplies,
+    Threads,
+    following,
+)
 from streamer.cli.options import (
+    BLUESKY_SETTINGS,
     CONSOLE_SETTINGS,
-    CORPUS_SETTINGS,
     MODEL_SETTINGS,
     SERVER_SETTINGS,
+    SOURCE_SETTINGS,
     Format,
     Output,
     Resolutions,
@@ -61,27 +72,46 @@ def demo(
 
 
 @app.command()
-@with_settings(*MODEL_SETTINGS, "authorities", *CONSOLE_SETTINGS, "namespace", *CORPUS_SETTINGS)
+@with_settings(
+    *MODEL_SETTINGS,
+    "authorities",
+    *CONSOLE_SETTINGS,
+    "namespace",
+    *SOURCE_SETTINGS,
+    *BLUESKY_SETTINGS,
+)
 def monitor(
     settings: "Settings",
     sources: Annotated[
         list[str] | None,
         typer.Argument(
             metavar="[SOURCE]...",
-            help="Posts to replay, as for `score`. Without any, it takes live posts over HTTP.",
+            help="Posts to replay, as for `score`, or `bluesky`. Without any, it takes live posts "
+            "over HTTP.",
         ),
     ] = None,
     speed: Speed = 3600,
+    keyword: Keywords = None,
+    account: Accounts = None,
+    thread: Threads = None,
+    lang: Languages = None,
+    min_replies: MinReplies = 0,
     resolutions: Resolutions = None,
     stance: Stance = StanceSource.PREDICTED,
     console: WithConsole = True,
     output: Output = None,
 ) -> None:
     """Run the engine and the console in one process, on a replay or on live posts."""
+    selection = Selection(keyword or (), account or (), lang or (), thread or (), min_replies)
+    if is_bluesky := sources == [BLUESKY]:
+        sources = None
+    elif BLUESKY in (sources or ()) or selection != Selection():
+        raise UserError("Bluesky's flags need `bluesky` as the only SOURCE.")
     if not sources and not console:
-        raise typer.BadParameter("it needs a SOURCE to replay", param_hint="--no-console")
+        raise typer.BadParameter("it needs files to replay", param_hint="--no-console")
     title = f"Replay of {' '.join(sources)}" if sources else ""
     run = _Run(settings, sources or [], stance, speed, output, title, resolutions)
+    run.selection = selection if is_bluesky else None
     run.in_console() if console else run.in_terminal()
 
 
@@ -95,6 +125,7 @@ class _Run:
     title: str
     resolutions: Path | None = None
     is_demo: bool = False
+    selection: Selection | None = None
 
     def in_terminal(self) -> None:
         from replay.pacing import paced
@@ -125,7 +156,7 @@ class _Run:
         from streamer.cli.streams import changing_verdicts, spool_of
         from streamer.console.opening import announce, open_console
         from streamer.embedded import Embedded, read_ahead
-        from streamer.monitor import run_monitor
+        from streamer.monitor import followed, run_monitor
 
         with suppress(KeyboardInterrupt), ExitStack() as stack:
             # 1. Read the input and load the models, so that a mistake comes before the address.
@@ -136,6 +167,9 @@ class _Run:
             stack.callback(spool.close)
             if self.sources:
                 log.info("%s", report)
+            follower = None
+            if self.selection and folder:
+                follower = stack.enter_context(following(self.settings, self.selection, folder))
             matcher = self._matcher(engine.authorities)
 
             # 2. Serve.
@@ -150,7 +184,8 @@ class _Run:
 
             # 3. Feed it.
             batches = read_ahead(engine.reader, paced(spool.by_time(), self.speed), feed)
-            replay = stack.enter_context(closing(self._narrated(batches, desk)))
+            feeding = followed(follower, desk) if follower else self._narrated(batches, desk)
+            replay = stack.enter_context(closing(feeding))
             run_monitor(engine, matcher, desk, replay, folder and folder / "state.sqlite", show)
 
     def _narrated(self, batches: "Iterator[Batch]", desk: "Desk") -> "Generator[Batch]":

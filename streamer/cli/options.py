@@ -22,6 +22,8 @@ _SETTINGS = {
     "authorities": ("FILE", "The accounts whose statements set labels, as CSV or JSON."),
     "data_dir": ("DIR", "Where the corpora are kept."),
     "home": ("DIR", "Where state and caches are kept."),
+    "jetstream": ("URL", "Bluesky's stream. [default: one of Bluesky's own]"),
+    "appview": ("URL", "Where Bluesky's threads are fetched. [default: the public one]"),
     "host": ("HOST", "Where the console listens. Any but loopback needs a token."),
     "port": ("PORT", "The console's port, or 0 for any. [default: 8080 if it is free]"),
     "token": ("SECRET", "What a visitor must bring. Others can see a flag, so use the variable."),
@@ -32,8 +34,21 @@ _SETTINGS = {
     "alert_priority": ("P", "The priority that causes an alert. [default: 0.8]"),
     "alert_feeds": ("LIST", "The feeds that cause alerts, or * for all. [default: live]"),
 }
+# These describe one run's files, so no variable sets them.
+_DIALECT = {
+    "from": (
+        "FORMAT",
+        "posts, csv, tsv, json, x-v1, x-v2, reddit, mastodon, bluesky or jetstream.",
+    ),
+    "column": ("FIELD=NAME", "Where a field is, such as text=Body. It may be repeated."),
+    "date_order": ("dmy|mdy|ymd", "How to read 03/04/2025, if the file does not show it."),
+    "timezone": ("ZONE", "For times that name none, such as Europe/Paris. [default: UTC]"),
+    "encoding": ("NAME", "Such as cp1251, if letters come out wrong."),
+}
 CORPUS_SETTINGS = ("data_dir", "home")
+SOURCE_SETTINGS = (*_DIALECT, *CORPUS_SETTINGS)
 MODEL_SETTINGS = ("model", "device", "checkpoints")
+BLUESKY_SETTINGS = ("jetstream", "appview")
 KAFKA_SETTINGS = ("kafka", "namespace", "partitions")
 SERVER_SETTINGS = ("host", "port", "token")
 ALERT_SETTINGS = ("webhook", "webhook_format", "alert_priority", "alert_feeds")
@@ -69,7 +84,7 @@ Sources = Annotated[
     list[str],
     typer.Argument(
         metavar="SOURCE...",
-        help="A file or folder of posts, - for standard input, or a corpus: "
+        help="A file, folder or archive of posts, - for standard input, or a corpus: "
         "rumoureval2017:test, rumoureval2019:train, pheme, pheme:ferguson.",
     ),
 ]
@@ -108,7 +123,10 @@ def with_settings(*names: str) -> Callable[[Callable[..., None]], Callable[..., 
         def run(**arguments: Any) -> None:
             from streamer.settings import Settings
 
-            command(Settings.load(**{name: arguments.pop(name) for name in names}), **arguments)
+            flags = {name: arguments.pop(f"{name}_") for name in names}
+            given = {name: flags.pop(name, None) for name in _DIALECT}
+            dialect = {name: value for name, value in given.items() if value}
+            command(Settings.load(**flags, dialect=dialect), **arguments)
 
         own = list(inspect.signature(command).parameters.values())[1:]
         parameters = [*own, *map(_flag, names)]
@@ -120,13 +138,14 @@ def with_settings(*names: str) -> Callable[[Callable[..., None]], Callable[..., 
 
 
 def _flag(name: str) -> inspect.Parameter:
-    metavar, text = _SETTINGS[name]
+    (metavar, text), repeats = (_SETTINGS | _DIALECT)[name], name == "column"
     option = typer.Option(
         f"--{name.replace('_', '-')}",
         metavar=metavar,
         help=text,
-        envvar=f"RUMORWATCH_{name.upper()}",
+        envvar=None if name in _DIALECT else f"RUMORWATCH_{name.upper()}",
     )
+    annotation = Annotated[list[str] | None, option] if repeats else Annotated[str | None, option]
     return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[str | None, option]
+        f"{name}_", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )

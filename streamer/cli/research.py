@@ -11,6 +11,7 @@ import typer
 from streamer.cli.options import (
     CORPUS_SETTINGS,
     MODEL_SETTINGS,
+    SOURCE_SETTINGS,
     Assignments,
     EncoderName,
     Format,
@@ -76,7 +77,7 @@ def fetch(
 
 
 @app.command()
-@with_settings("device", *CORPUS_SETTINGS)
+@with_settings("device", *SOURCE_SETTINGS)
 def train(
     settings: "Settings",
     sources: Sources,
@@ -100,7 +101,7 @@ def train(
     from streamer.experiments.train import train as run
 
     recipe = gather(
-        LabelledSources(settings.library, labels),
+        LabelledSources(settings.library, settings.dialect, labels),
         sources,
         dev,
         exclude or [],
@@ -111,7 +112,7 @@ def train(
 
 
 @app.command()
-@with_settings(*MODEL_SETTINGS, *CORPUS_SETTINGS)
+@with_settings(*MODEL_SETTINGS, *SOURCE_SETTINGS)
 def evaluate(
     settings: "Settings",
     sources: Sources,
@@ -137,6 +138,7 @@ def evaluate(
         float | None,
         typer.Option(min=0.001, max=0.9, metavar="SHARE", help="Simulate checking such a share."),
     ] = None,
+    seeds: Annotated[int, typer.Option(min=1, metavar="N", help="Runs of --resolve.")] = 3,
     output: Output = None,
 ) -> None:
     """Score a model on labelled threads that it has not seen.
@@ -154,7 +156,10 @@ def evaluate(
     from streamer.output.views import SCORES
     from streamer.output.writers import save_csv, to_stdout
 
-    labelled, device = LabelledSources(settings.library, labels), choose_device(settings.device)
+    labelled, device = (
+        LabelledSources(settings.library, settings.dialect, labels),
+        choose_device(settings.device),
+    )
     evaluator = Evaluator(
         stance.value, settings.checkpoints, settings.cache_dir, device, progress_bar
     )
@@ -163,7 +168,7 @@ def evaluate(
     if resolve:
         if preset or assignments or folds or also or settings.model != "default":
             raise typer.BadParameter("it trains and uses no other model", param_hint="--resolve")
-        _simulate(settings, labelled.read(sources), resolve, encoder, out, output)
+        _simulate(settings, labelled.read(sources), resolve, seeds, encoder, out, output)
         return
     if preset or encoder or assignments or folds or also:
         if settings.model != "default":
@@ -195,6 +200,7 @@ def _simulate(
     settings: "Settings",
     threads: "list[LabelledThread]",
     share: float,
+    seeds: int,
     encoder: str | None,
     out: Path | None,
     output: Format | None,
@@ -205,7 +211,7 @@ def _simulate(
     from streamer.output.views import ROWS
     from streamer.output.writers import save_csv, to_stdout
 
-    rows = Simulation(settings, threads, encoder, progress_bar).run(share)
+    rows = Simulation(settings, threads, encoder, progress_bar).run(share, seeds)
     to_stdout(ROWS, chosen(output))(rows)
     if out:
         save_csv(rows, out / "resolutions.csv")

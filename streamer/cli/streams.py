@@ -24,7 +24,9 @@ def spool_of(
     settings: Settings, sources: Sequence[str], stance: StanceSource, feed: str | None
 ) -> tuple[Spool, Report]:
     report = Report()
-    entries = read_sources(sources, settings.library, report, gold_stance=stance == "gold")
+    entries = read_sources(
+        sources, settings.library, settings.dialect, report, gold_stance=stance == "gold"
+    )
     return Spool(entries, report, feed), report
 
 
@@ -32,7 +34,7 @@ def spool_of(
 def spooled(
     settings: Settings, sources: Sequence[str], stance: StanceSource, feed: str | None
 ) -> Iterator[Spool]:
-    """Read the sources. At the end, give the counts, and fail if any line was rejected."""
+    """Read the sources. At the end, give the counts, and fail if any record was rejected."""
     spool, report = spool_of(settings, sources, stance, feed)
     with closing(spool):
         try:

@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
+from threading import Lock
 
 from model.errors import UserError
 from model.messages import Post
@@ -33,7 +34,8 @@ class Delivery:
 class Inbox:
     def __init__(self) -> None:
         self._parcels: SimpleQueue[tuple[Sequence[Post | Act], Future[None]]] = SimpleQueue()
-        self._given = self._taken = 0  # each is written by one thread
+        self._given = self._taken = 0
+        self._giving = Lock()  # the server sends from one thread, and a follower from another
 
     @property
     def waiting(self) -> int:
@@ -43,7 +45,8 @@ class Inbox:
         """Return once the posts are safe. Raises `UserError` if some may not be."""
         if self.waiting > _MAX_WAITING:
             raise UserError(f"Over {_MAX_WAITING:,} posts are waiting already.")
-        self._given += len(posts)
+        with self._giving:
+            self._given += len(posts)
         receipts = []
         for start in range(0, len(posts), _PARCEL):
             receipt: Future[None] = Future()

@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 
 from model.errors import UserError
 from model.messages import Post, Verdict
-from replay.files import Entry
 from replay.ordering import Spool
 from replay.pacing import paced
 from replay.publisher import publish
+from replay.reading import Entry
 from replay.report import Report
 from streamer.cluster.connect import kafka_of
 from streamer.cluster.subscriber import subscribe

@@ -102,7 +102,7 @@ class Spreader:
         ]
         resolved = self._resolved.get(source.feed)
         if resolved and not any(self._apart.get((source.feed, source.thread_id), {}).values()):
-            found += self._rule.findings(source, resolved)
+            found += self._rule.findings([self._rule.candidates(source, resolved)])[0]
         return found
 
 

@@ -106,7 +106,7 @@ def test_broken_line_is_reported_and_the_others_are_scored(story):
     result = run("score", "-", input="{oops\n" + STORY.read_text(), status=1)
     assert rows(result) == story
     assert result.stderr.startswith("error: standard input, line 1: not JSON")
-    assert result.stderr.endswith("35 posts read, 1 line rejected\n")
+    assert "35 posts read, 0 skipped, 1 rejected (" in result.stderr
 
 
 def test_text_stays_text_in_csv_in_a_table_and_on_the_board(tmp_path):

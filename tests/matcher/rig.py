@@ -39,12 +39,12 @@ class WordConfirmer:
         return np.array([odds.get(pair.statement.split()[-1], [0, 0, 1]) for pair in pairs])
 
 
-def new_matcher(*listed, confirmer=None, entails=None):
+def new_matcher(*listed, confirmer=None, judges=None):
     rule = StatementRule(confirmer or WordConfirmer())
     return Matcher(
         Authorities(listed or (POLICE, WATER)),
         rule,
-        lambda: RepeatRule(entails, ClaimReader(Memo())),
+        lambda: RepeatRule(judges, ClaimReader(Memo())),
     )
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from model.decision import decide, telling
+from model.matching.timelines import Judges
 from model.resolutions import Resolution
 from tests.helpers import at, deletion
 from tests.matcher.rig import new_matcher, rumour, send
@@ -16,9 +17,15 @@ def resolution(claim=CLAIM, minutes=60, id_="r", label="false", **fields):
     return Resolution(id=id_, claim=claim, label=label, resolved_at=at(minutes), **fields)
 
 
+def judged(entails, equivalence=0):
+    """A matcher whose two models give every pair the same score."""
+    return new_matcher(
+        judges=Judges(lambda p: [entails] * len(p), lambda p: [equivalence] * len(p))
+    )
+
+
 def agreeing():
-    """A matcher whose entailment model agrees to everything."""
-    return new_matcher(entails=lambda pairs: [1] * len(pairs))
+    return judged(1)
 
 
 def standing(findings):
@@ -59,7 +66,7 @@ def test_resolution_labels_its_thread_and_repeats_until_corrected_and_withdrawn(
         (rumour(CLAIM, feed="other"), (None, "crowd", "true")),
         (rumour(CLAIM + "?"), (None, "crowd", "false")),
         (rumour(CLAIM.replace("has", "has not")), (None, "crowd", "true")),
-        (rumour("Harlow market has been moved"), (None, "crowd", "true")),
+        (rumour("Harlow choir wins a prize"), (None, "crowd", "true")),
         (rumour(CLAIM + " #NotTrue"), (None, "crowd", "true")),
         (rumour(CLAIM + " 🙄"), (None, "crowd", "true")),
         (rumour(CLAIM + ", trolls say"), (None, "crowd", "true")),
@@ -86,8 +93,20 @@ def test_caption_tag_or_unread_ending_passes_no_label(claim, post):
 
 
 def test_post_that_contradicts_the_claim_does_not_lean_its_way():
-    matcher = new_matcher(entails=lambda pairs: [-1] * len(pairs))
+    matcher = judged(-1)
     assert send(matcher, resolution(), rumour(CLAIM.replace("arrested", "released"))) == []
+
+
+@pytest.mark.parametrize(("equivalence", "label"), [(0.85, "true"), (0.75, None)])
+def test_post_that_adds_only_trifles_to_a_true_claim_is_true(equivalence, label):
+    found = send(judged(0.2, equivalence), resolution(label="true"), rumour(REPEAT))
+    assert decision(found)[0] == label
+
+
+def test_closer_resolution_with_another_label_holds_a_label_back():
+    question = resolution(REPEAT + "?", id_="q", label="true")
+    found = send(agreeing(), rumour(REPEAT), resolution(), question)
+    assert decision(found)[:2] == (None, "crowd")
 
 
 def test_conflicting_resolutions_set_no_label():
@@ -137,7 +156,7 @@ def test_restarted_matcher_publishes_only_what_differs():
 @pytest.mark.large
 def test_paraphrases_are_labelled_and_near_misses_are_not(confirmer):
     labelled = {True: [], False: []}
-    matcher = new_matcher(entails=confirmer.reader.entails)
+    matcher = new_matcher(judges=confirmer.reader.judges)
     for n, block in enumerate(
         Path(__file__).with_name("repeats.txt").read_text().split("\n\n")[1:]
     ):

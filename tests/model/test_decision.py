@@ -30,6 +30,13 @@ def test_strongest_basis_wins_and_moves_the_probabilities():
     assert decision.priority == 0.04
 
 
+@pytest.mark.parametrize(("confidence", "false"), [(0.2, 0.28), (0.9, 0.56)])
+def test_hint_pulls_by_its_odds_and_at_most_half_way(confidence, false):
+    hint = found("repeat", "false", confidence=confidence, doubtful=True)
+    decision = decide(CROWD, 0.5, [hint], None)
+    assert (decision.probabilities["false"], decision.label) == (false, None)
+
+
 def test_conflicting_findings_set_no_label_and_call_for_a_person():
     decision = decide(CROWD, 0.3, [found("authority", "true"), found("authority", "false")], 0.5)
     assert (decision.label, decision.priority) == (None, 1)

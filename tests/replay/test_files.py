@@ -1,12 +1,13 @@
+import bz2
+import gzip
 import json
-from contextlib import closing
+import lzma
 
 import pytest
 
 from model.errors import UserError
-from replay.files import read_entries
 from replay.ordering import Spool
-from replay.report import Report
+from tests.replay.conftest import zipped
 
 
 def line(post_id, minute=0, **fields):
@@ -15,17 +16,6 @@ def line(post_id, minute=0, **fields):
 
 
 CLEAN = f"{line('s')}\n{line('a', 1, parent_id='s')}\n"
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, order=Spool.as_given):
-        path, report = tmp_path / "posts.jsonl", Report()
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        with closing(Spool(read_entries(str(path), report), report)) as spool:
-            return list(order(spool)), report
-
-    return read
 
 
 @pytest.mark.parametrize(
@@ -38,8 +28,16 @@ def read(tmp_path):
         CLEAN.replace("\n", "\n \n\n"),
         CLEAN.replace("\n", "\n\ufeff"),
         CLEAN.rstrip(),
+        json.dumps([*map(json.loads, CLEAN.split("\n")[:2])]),
+        json.dumps({"posts": [*map(json.loads, CLEAN.split("\n")[:2])]}, indent=2).encode("utf-16"),
+        "".join(json.dumps(json.loads(each), indent=1) for each in CLEAN.split("\n")[:2]),
+        gzip.compress(CLEAN.encode()),
+        bz2.compress(CLEAN.encode()),
+        lzma.compress(CLEAN.encode()),
+        zipped({"a/posts.jsonl.gz": gzip.compress(CLEAN.encode()), "__MACOSX/._x.json": "?"}),
         CLEAN.replace('"parent_id": "s"', '"parent_id": " s "'),
     ],
+    ids=lambda _: "",
 )
 def test_file_as_people_save_it_reads_as_a_clean_one(read, saved):
     posts, report = read(saved)
@@ -52,10 +50,10 @@ def test_file_as_people_save_it_reads_as_a_clean_one(read, saved):
     [
         (b'{"id": "x", ', "not JSON"),
         (b"7", "not a JSON object"),
-        (b"[", "a JSON array"),
-        ('{"text": "café"}'.encode("cp1252"), "not UTF-8"),
+        (b"[", "not JSON"),
+        ('{"text": "café"}'.encode("cp1252"), "it is in another encoding"),
         (b'{"id": "x", "created_at": 1420628400}', "text: Field required"),
-        (b"x" * 2_000_000, "over the limit of 512 KiB"),
+        (b"x" * 40_000_000, "over the limit of 32 MiB"),
         (b'{"a":' * 5000, "not JSON"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -63,8 +61,8 @@ def test_file_as_people_save_it_reads_as_a_clean_one(read, saved):
 def test_bad_line_is_named_and_counted_and_the_rest_are_read(read, caplog, bad, reason):
     posts, report = read(line("s").encode() + b"\n" + bad + b"\n" + line("t").encode())
     assert [post.id for post in posts] == ["s", "t"]
-    assert f"posts.jsonl, line 2: {reason}" in caplog.text
-    assert str(report) == "2 posts read, 1 line rejected"
+    assert f"posts, line 2: {reason}" in caplog.text
+    assert str(report).startswith("2 posts read, 0 skipped, 1 rejected (")
 
 
 def test_thread_follows_from_parents_in_any_order(read):
@@ -111,13 +109,35 @@ def test_standing_posts_are_the_last_edits_of_those_not_deleted(read):
 
 
 def test_misspelt_field_is_reported(read):
-    assert "unknown fields ignored: 'parent'" in str(read(line("a", parent="s"))[1])
+    assert "unknown fields ignored: 'parnet'" in str(read(line("a", parnet="s"))[1])
 
 
-def test_folder_is_read_without_its_hidden_files(tmp_path):
-    (tmp_path / "day").mkdir()
-    with pytest.raises(UserError, match=r"holds no \.jsonl"):
-        list(read_entries(str(tmp_path), Report()))
-    (tmp_path / "day" / "a.JSONL").write_text(line("s"))
-    (tmp_path / "day" / "._a.jsonl").write_text(line("litter"))
-    assert [entry.post.id for entry in read_entries(str(tmp_path), Report())] == ["s"]
+def test_folder_is_read_without_its_hidden_files_and_other_tables(read, tmp_path):
+    (day := tmp_path / "day").mkdir()
+    with pytest.raises(UserError, match="holds no JSON"):
+        read(tmp_path)
+    (day / "a.JSONL").write_text(line("s"))
+    (day / "._a.jsonl").write_text(line("litter"))
+    (day / "labels.csv").write_text("thread_id,label\ns,true")
+    (day / "notes.md").write_text("Notes")
+    posts, report = read(tmp_path)
+    assert [post.id for post in posts] == ["s"]
+    assert (report.skipped.total(), report.rejected) == (2, 0)
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, lambda raw: b"[" + raw.replace(b"\n", b",")])
+def test_file_that_is_cut_short_gives_what_it_holds_and_says_so(read, pack):
+    whole = pack("".join(line(str(n)) + "\n" for n in range(50_000)).encode())
+    posts, report = read(whole[: len(whole) // 2])
+    assert 20_000 < len(posts) < 30_000
+    assert report.rejected == 1
+
+
+def test_exact_copy_is_skipped_and_counted(read):
+    posts, report = read(CLEAN + CLEAN)
+    assert (len(posts), report.skipped["copies"]) == (2, 2)
+
+
+def test_deletion_that_was_converted_alone_finds_its_reply(read):
+    posts, _ = read(CLEAN + '{"id": "a", "thread_id": "a", "deleted": true}', Spool.standing)
+    assert [post.id for post in posts] == ["s"]

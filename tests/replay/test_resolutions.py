@@ -26,7 +26,7 @@ def test_spreadsheet_is_read_and_a_later_line_corrects_an_earlier(tmp_path):
     [
         ("1,Dam burst,maybe,2025-03-04", "line 2: label"),
         ("1,Dam burst,true,", "resolved_at: Field required"),
-        ("1,Dam, burst,true,2025-03-04", "Put the claim in quotes"),
+        ("1,Dam, burst,true,2025-03-04", "more cells than columns"),
     ],
 )
 def test_doubtful_line_is_an_error(tmp_path, line, message):

@@ -48,7 +48,7 @@ def score_stream(
     matcher = Matcher(
         authorities,
         StatementRule(confirm),
-        lambda: RepeatRule(confirm.reader.entails, ClaimReader(Memo())),
+        lambda: RepeatRule(confirm.reader.judges, ClaimReader(Memo())),
     )
     matcher.take([*threads, *(_source(e.id, e.text, e.account) for e in entries)])
     last: dict[str, Veracity | None] = {

@@ -1,0 +1,70 @@
+"""Reddit: the API's listings, and Pushshift's dumps of submissions and of comments."""
+
+import re
+from collections.abc import Iterator
+from xml.sax.saxutils import unescape
+
+from replay.formats.items import Fields, Item, Record, Skipped
+
+_GONE = ("[deleted]", "[removed]", "[ Removed by Reddit ]")
+_KIND = re.compile(r"^t\d_")
+
+
+def recognises(record: Record) -> bool:
+    if "created_utc" in record:
+        return "link_id" in record or "title" in record
+    return "kind" in record and isinstance(record.get("data"), dict)
+
+
+def parts(record: Record) -> Iterator[Record]:
+    waiting = [record]
+    while waiting:
+        thing = waiting.pop()
+        data = thing.get("data", thing) if isinstance(thing, dict) else thing
+        if isinstance(thing, dict) and thing.get("kind") == "Listing":
+            waiting += reversed(data["children"])
+            continue
+        yield data
+        if isinstance(data, dict) and isinstance(data.get("replies"), dict):
+            waiting.append(data["replies"])
+
+
+def read(data: Record) -> Iterator[Item]:
+    if "children" in data:
+        yield Skipped('"load more comments" links')
+        return
+    # A submission whose text has gone still has its title.
+    post = fields(data | {"selftext": ""} if data.get("selftext") in _GONE else data)
+    if data.get("body") in _GONE:
+        post |= {"deleted": True, "text": ""}
+    if post["author"] in _GONE:
+        post["author"] = None
+    if str(data.get("edited"))[:9].isdigit() and len(str(data["edited"])) >= 9:  # or true or false
+        post["edited_at"] = data["edited"]
+    yield post
+
+
+def fields(data: Record) -> Fields:
+    id_, link = _bare(data["id"]), data.get("permalink")
+    texts = (data["body"],) if data.get("link_id") else (data["title"], data.get("selftext"))
+    return {
+        "id": id_,
+        "thread_id": _bare(data.get("link_id")) or id_,
+        "parent_id": _bare(data.get("parent_id")),
+        "created_at": data["created_utc"],
+        "text": unescape("\n".join(filter(None, texts))),
+        "author": data.get("author"),
+        "platform": "reddit",
+        "url": f"https://www.reddit.com{link}" if link and link.startswith("/") else link,
+    }
+
+
+def _bare(name: object) -> object:
+    """Some dumps give a parent as the number that its id spells in base 36."""
+    if type(name) is int:
+        digits = ""
+        while name > 0:
+            name, digit = divmod(name, 36)
+            digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
+        return digits
+    return _KIND.sub("", name) if isinstance(name, str) else name

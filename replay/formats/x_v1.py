@@ -1,0 +1,62 @@
+"""X's API v1.1: tweets from searches, timelines, the stream and an account's own archive."""
+
+from collections.abc import Iterator
+from xml.sax.saxutils import unescape
+
+from replay.formats.items import Carried, Fields, Item, Record, Skipped
+
+PLATFORM = "twitter"
+
+_NOTICES = {"limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning"}
+
+
+def recognises(record: Record) -> bool:
+    if len(record) == 1:
+        return isinstance(next(iter(record.values())), dict) and (
+            record.keys() <= _NOTICES | {"delete", "tweet"}
+        )
+    user = record.get("user")
+    return (isinstance(user, dict) and "screen_name" in user) or (
+        "id_str" in record and isinstance(user or record.get("entities"), dict)
+    )
+
+
+def parts(record: Record) -> list[Record]:
+    return [record["tweet"] if record.keys() == {"tweet"} else record]
+
+
+def read(tweet: Record) -> Iterator[Item]:
+    if "delete" in tweet:
+        yield {"id": _id(tweet["delete"]["status"], "id"), "deleted": True, "platform": PLATFORM}
+    elif tweet.keys() <= _NOTICES:
+        yield Skipped("notices")
+    elif original := tweet.get("retweeted_status"):
+        yield Skipped("reposts")
+        yield Carried(fields(original))
+    elif "user" not in tweet and tweet.get("full_text", "").startswith("RT @"):
+        yield Skipped("reposts")  # an archive marks them in no other way
+    else:
+        yield fields(tweet)
+
+
+def fields(tweet: Record) -> Fields:
+    whole = tweet.get("extended_tweet") or tweet
+    id_, author = _id(tweet, "id"), (tweet.get("user") or {}).get("screen_name")
+    return {
+        "id": id_,
+        "parent_id": _id(tweet, "in_reply_to_status_id"),
+        "created_at": tweet["created_at"],
+        "text": unescape(whole["full_text"] if "full_text" in whole else tweet["text"]),
+        "author": author,
+        "platform": PLATFORM,
+        "url": address(author, id_),
+    }
+
+
+def address(author: str | None, id_: object) -> str:
+    return f"https://twitter.com/{author or 'i'}/status/{id_}"
+
+
+def _id(tweet: Record, name: str) -> object:
+    """The number beside it has often been through JavaScript, and lost its last digits."""
+    return tweet.get(f"{name}_str") or tweet.get(name)

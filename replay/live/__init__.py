@@ -1,0 +1,1 @@
+"""Following Bluesky as it happens."""

@@ -1,0 +1,170 @@
+"""Spreadsheets, and the ways they spell times and ids."""
+
+import io
+from datetime import UTC, datetime
+
+import openpyxl
+import pytest
+
+from model.errors import UserError
+from tests.helpers import STORY, rows, run
+
+TEXT = "Café “open”, said Zoë\nor not"
+CLEAN = f'''id,parent_id,created_at,text
+1,,2015-01-17T11:12:00Z,"{TEXT}"
+2,1,2015-01-17T11:13:00Z,Source?
+'''
+WHEN = datetime(2015, 1, 17, 11, 12, tzinfo=UTC)
+EXPECTED = [("1", "1", None, WHEN, TEXT), ("2", "1", "1", WHEN.replace(minute=13), "Source?")]
+
+
+def told(posts):
+    return [(p.id, p.thread_id, p.parent_id, p.created_at, p.text) for p in posts]
+
+
+def workbook(*sheets):
+    book = openpyxl.Workbook()
+    for sheet in sheets:
+        page = book.create_sheet()
+        for row in sheet:
+            page.append(row)
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+def with_delimiter(delimiter):
+    return CLEAN.replace(",", delimiter).replace(f"{delimiter} said", ", said")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN,
+        CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+        CLEAN.encode("cp1252"),
+        with_delimiter("\t").encode("utf-16"),
+        "sep=;\n" + with_delimiter(";") + ";;;\n\n",
+        "Exported on Monday, by the desk\n,,,\n" + CLEAN,
+        CLEAN.replace("id,parent_id,created_at,text", "Tweet ID, In Reply To ID ,DATE,Full Text"),
+        CLEAN.replace("2,1,", "2,1.0,").replace("1,,", '"=""1""",NULL,'),
+        CLEAN.replace("\n2,", "\nid,parent_id,created_at,text\n2,"),
+        CLEAN.replace("created_at", "date,time").replace("7T", "7,").replace("Z,", ","),
+        workbook(
+            [["Read me"]],
+            [
+                ["Posts"],
+                [],
+                ["ID", "Parent ID", "Created", "Text"],
+                [1, None, WHEN.replace(tzinfo=None), TEXT],
+                [2, 1, "17/01/2015 11:13", "Source?"],
+            ],
+        ),
+    ],
+    ids=lambda _: "",
+)
+def test_table_as_people_save_it_reads_as_a_clean_one(read, saved):
+    posts, report = read(saved)
+    assert (told(posts), report.rejected) == (EXPECTED, 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("Мост рухнул", "cp1251"), ("انهار الجسر", "cp1256")]
+)
+def test_other_scripts_survive_excels_encodings(read, text, encoding):
+    assert read(f"id,date,text\n1,2015-01-17,{text}".encode(encoding))[0][0].text == text
+
+
+@pytest.mark.parametrize(
+    "spelt",
+    [
+        "2015-01-17 11:12",
+        "2015-01-17 12:12:00+01",
+        "2015-01-17 11:12:00 UTC",
+        "2015/01/17 11:12",
+        "1421493120",
+        "1421493120.0",
+        "1421493120000",
+        "42021.466666667",
+        "Sat Jan 17 06:12:00 -0500 2015",
+        "Sat, 17 Jan 2015 11:12:00 GMT",
+        "Sat Jan 17 2015 12:12:00 GMT+0100 (Central European Standard Time)",
+        "January 17, 2015 at 6:12 AM EST",
+        "17-Jan-15 11:12",
+        "1/17/15 11:12 AM",
+        "17/01/2015 13:12 +02:00",
+        "17.01.2015, 11:12",
+    ],
+)
+def test_every_spelling_of_a_time_is_the_same_time(read, spelt):
+    assert read(f'id,date,text\n1,"{spelt}",a')[0][0].created_at == WHEN
+
+
+def test_day_and_month_are_told_apart_by_the_file_or_a_flag_and_never_guessed(read):
+    table = "id,date,text\n1,03/04/2025 12:30 AM,a\n"
+    with pytest.raises(UserError, match=r"line 2.*4 March 2025 or 3 April 2025.*--date-order"):
+        read(table)
+    assert f"{read(table, date_order='dmy')[0][0].created_at:%b %d %H:%M}" == "Apr 03 00:30"
+    assert read(table + "2,03/14/2025,b")[0][0].created_at.month == 3
+    assert read(table + "2,14/03/2025,b")[0][0].created_at.month == 4
+    with pytest.raises(UserError, match=r"line 4.*another order"):
+        read(table + "2,14/03/2025,b\n3,03/14/2025,c")
+
+
+def test_time_without_a_zone_is_in_the_one_given(read):
+    posts, _ = read("id,date,text\n1,2015-01-17 12:12,a", timezone="Europe/Paris")
+    assert posts[0].created_at == WHEN
+
+
+@pytest.mark.parametrize(
+    ("row", "reason"),
+    [
+        (
+            "1.23E+18,,2015-01-17,a",
+            "rounded the id to 1.23E+18. Export it as text, or pass --column",
+        ),
+        ("9,1234567890123456768.0,2015-01-17,a", "rounded the parent_id"),
+        ("9,,1.42E+12,a", "was rounded by a spreadsheet"),
+        ("9,,11:12,a", "lacks its day"),
+        ("9,,Jan 17 2015 11:12 IST,a", "--timezone"),
+        ("9,,2015-01-17,one, two", "more cells than columns"),
+        ('9,,2015-01-17,"never closed', "a quote is not closed"),
+    ],
+)
+def test_doubtful_row_is_rejected_with_its_cause_and_costs_no_other(read, caplog, row, reason):
+    posts, report = read(CLEAN.replace("text\n", f"text\n{row}\n"))
+    assert (told(posts), report.rejected) == (EXPECTED, 1)
+    assert "line 2: " in caplog.text
+    assert reason in caplog.text
+
+
+def test_long_id_that_a_workbook_holds_as_a_number_is_rejected(read, caplog):
+    _, report = read(workbook([["id", "date", "text"], [552783238415265793, "2015-01-17", "a"]]))
+    assert report.rejected == 1
+    assert "rounded the id" in caplog.text
+
+
+def test_tsv_without_quoting_keeps_its_quotation_marks(read):
+    texts = ['"Fake", he said', '"Never closed', 'closed here"', "plain"]
+    table = "id\tdate\ttext\n" + "".join(f"{n}\t2015-01-17\t{t}\n" for n, t in enumerate(texts))
+    assert [post.text for post in read(table)[0]] == texts
+
+
+def test_unknown_column_is_named_with_the_flag_that_settles_it(read):
+    table = CLEAN.replace("text", "Wording")
+    with pytest.raises(
+        UserError, match=r"no column for text among .*'Wording'.*--column text=NAME"
+    ):
+        read(table)
+    assert told(read(table, column=["text=wording"])[0]) == EXPECTED
+
+
+def test_column_may_lie_inside_a_json_object(read):
+    record = {"key": 1, "time": 1421493120, "text": "a", "user": {"name": "ana"}}
+    (post,), _ = read([record], column=["id=key", "author=user.name"])
+    assert (post.id, post.author) == ("1", "ana")
+
+
+def test_our_own_csv_reads_back_as_the_same_posts(tmp_path):
+    extra = '{"id": "x", "created_at": 1421493120, "text": "@a =1", "meta": {"b": null}}'
+    table = run("convert", STORY, "-", "--format", "csv", input=extra).stdout
+    assert rows(run("convert", "-", input=table)) == rows(run("convert", STORY, "-", input=extra))
