@@ -30,6 +30,8 @@ bench: install
 	$(BIN)/python -m benchmarks.throughput
 	$(BIN)/python -m benchmarks.console
 	$(BIN)/python -m benchmarks.resolutions
+	$(BIN)/python -m benchmarks.reading
+	$(BIN)/python -m benchmarks.following
 
 schemas: install
 	$(BIN)/python -m model.schemas docs/schemas

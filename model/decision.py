@@ -9,7 +9,7 @@ from model.messages import BASES, MAX_HINTS, VERACITIES, Basis, Finding, Veracit
 # The triage score is the chance of being a rumour. Below even odds, "true" or "false" is moot.
 _MIN_PRIORITY_FOR_LABEL = 0.5
 # Doubtful matches are right more often than the crowd, but are no ground for confidence.
-_PULL_OF_HINTS = 0.5
+_PULL_OF_HINTS = 0.7
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,7 +36,7 @@ MAX_ID_CHARACTERS = 256
 MAX_META_NESTING = 32
 MAX_FINDING_CHARACTERS = 2000
 EXCERPT_BYTES = 200
-MAX_HINTS = 3  # the doubtful findings that count at once
+MAX_HINTS = 5  # the doubtful findings that count at once
 
 # These leave room on both sides for any offset from UTC and any checkpoint.
 _EARLIEST, _LATEST = datetime(1000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)

@@ -23,4 +23,4 @@ def signs_of(cosine: float, likeness: float, apart: int) -> tuple[float, ...]:
 
 
 # For the shipped encoder, as `evaluate pheme --resolve 0.1 --encoder default` fits and logs them.
-SHIPPED_CLOSENESS = Closeness(-5.6, 9.8, 2.9, -0.6)
+SHIPPED_CLOSENESS = Closeness(-2.8, 2.2, 7.7, -0.5)

@@ -17,6 +17,7 @@ from model.resolutions import Resolution
 from model.times import DAY, to_micros
 
 _RELATED = 0.2  # one pair of posts in two hundred on unrelated news is this alike
+_CLOSE = 0.7
 _CONFIRMED_PER_LABEL = 2
 _ENTAILED, _NOT_RULED_OUT = 0.5, 0.1
 _EQUIVALENT = 0.8  # 4 of 5 on the scale of STS: only unimportant details differ
@@ -68,7 +69,7 @@ class RepeatRule:
         matches = []
         for (resolution, cosine), likeness in zip(near, alike, strict=True):
             if likeness >= LIKELY:
-                wording = compare(source.text, resolution.claim)
+                wording = compare(source.text, resolution.claim, close=likeness >= _CLOSE)
             # In other words on one story, another number or a "not" is seldom about this claim.
             elif likeness >= _RELATED and not takes_other_side(source.text, resolution.claim):
                 wording = Wording.DOUBTFUL

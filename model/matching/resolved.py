@@ -41,7 +41,9 @@ def cosines(
 
 
 class Resolved:
-    def __init__(self) -> None:
+    def __init__(self, near: float = _NEAR) -> None:
+        """`near` is the least cosine of a candidate, which depends on the encoder."""
+        self._near = near
         self._resolutions: list[Resolution] = []
         self._rows: dict[str, int] = {}
         self._vectors = np.zeros((0, 0), np.float32)
@@ -74,7 +76,7 @@ class Resolved:
             return []
         alike = cosines(self._vectors[: len(self._sizes)], self._sizes, vector)
         made, until = self._times
-        close = (alike >= _NEAR) & (made <= at + MAX_AGE)
+        close = (alike >= self._near) & (made <= at + MAX_AGE)
         expired = close & (at > until) & ((at <= made + MAX_AGE) | (alike >= _NEAR_IF_LONG_EXPIRED))
         found = []
         # Apart, so that neither kind crowds the other out.

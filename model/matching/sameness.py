@@ -161,12 +161,15 @@ def takes_other_side(one: str, other: str) -> bool:
     return a != b
 
 
-def compare(one: str, other: str) -> Wording:
+def compare(one: str, other: str, *, close: bool = True) -> Wording:
+    """Unless they are otherwise `close`, another number may count another thing."""
     a, b = _signs(gist(one)), _signs(gist(other))
     if _negates(a, b) != _negates(b, a) or takes_other_side(one, other):
         return Wording.CONTRARY
-    if (a.numbers - b.numbers and b.numbers - a.numbers) or _is_swap(a.words, b.words):
+    if _is_swap(a.words, b.words):
         return Wording.CONTRARY
+    if a.numbers - b.numbers and b.numbers - a.numbers:
+        return Wording.CONTRARY if close else Wording.DOUBTFUL
     if (
         a.asks != b.asks
         or _voice_differs(a, b)

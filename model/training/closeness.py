@@ -30,6 +30,6 @@ def fit_closeness(neighbours: Sequence[Neighbour]) -> Closeness:
         odds = np.exp((signs @ weights).clip(max=30))
         right = (np.bincount(rows, odds * agrees) + chance) / (np.bincount(rows, odds) + 1)
         surprise = -np.log((1 - _SLIPS) * right + _SLIPS * chance).mean()
-        return float(surprise + _PENALTY * weights[1:] @ weights[1:])
+        return float(surprise + _PENALTY * weights @ weights)
 
     return Closeness(*minimize(loss, np.zeros(len(Closeness._fields))).x.tolist())

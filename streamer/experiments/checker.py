@@ -33,6 +33,7 @@ from streamer.settings import Settings
 
 _FRACTIONS = (0.25, 0.5, 1)  # of the budget, for the plot
 _CROWD = (10, 10, 10)
+_NEAR_AS_PUBLISHED = 0.3  # its cosines are about 0.1 lower than the shipped encoder's
 _FITTING_SEEDS = range(1000, 1004)
 
 Asked = list[tuple[int, int]]  # when, and about which thread
@@ -56,8 +57,8 @@ class Simulation:
         events = [thread.event for thread in self._threads]
         if len(set(events)) < 3 or len(self._rumours) in (0, len(threads)):
             raise UserError("--resolve needs rumours and other threads, of three or more events.")
-        self._progress = progress
-        self._reader = ClaimReader(Memo(settings.cache_dir), published=encoder is None)
+        self._progress, self._is_published = progress, encoder is None
+        self._reader = ClaimReader(Memo(settings.cache_dir), published=self._is_published)
         self._judges = load_confirmer(settings, settings.cache_dir).reader.judges
 
         texts = [thread.source.text for thread in self._threads]
@@ -131,7 +132,8 @@ class Simulation:
     def _played(self, asked: Asked) -> Iterator[tuple[Said, Resolved, list[LabelledThread]]]:
         """Yield each thread that nobody was asked about, with the answers by its first hour."""
         waiting = [(at + HOUR, n) for at, n in reversed(asked) if self._threads[n].veracity]
-        resolved, checked, picked = Resolved(), [], {n for _, n in asked}
+        resolved = Resolved(_NEAR_AS_PUBLISHED) if self._is_published else Resolved()
+        checked, picked = [], {n for _, n in asked}
         for n, member in enumerate(self._members):
             while waiting and waiting[-1][0] <= member.at + HOUR:
                 at, answered = waiting.pop()

@@ -66,7 +66,7 @@ def test_resolution_labels_its_thread_and_repeats_until_corrected_and_withdrawn(
         (rumour(CLAIM, feed="other"), (None, "crowd", "true")),
         (rumour(CLAIM + "?"), (None, "crowd", "false")),
         (rumour(CLAIM.replace("has", "has not")), (None, "crowd", "true")),
-        (rumour("Harlow choir wins a prize"), (None, "crowd", "true")),
+        (rumour("Bank holiday traffic is awful"), (None, "crowd", "true")),
         (rumour(CLAIM + " #NotTrue"), (None, "crowd", "true")),
         (rumour(CLAIM + " 🙄"), (None, "crowd", "true")),
         (rumour(CLAIM + ", trolls say"), (None, "crowd", "true")),
@@ -104,9 +104,10 @@ def test_post_that_adds_only_trifles_to_a_true_claim_is_true(equivalence, label)
 
 
 def test_closer_resolution_with_another_label_holds_a_label_back():
-    question = resolution(REPEAT + "?", id_="q", label="true")
-    found = send(agreeing(), rumour(REPEAT), resolution(), question)
-    assert decision(found)[:2] == (None, "crowd")
+    loose = resolution("Harlow bank robbery suspect now in custody")
+    assert decision(send(agreeing(), rumour(REPEAT), loose))[0] == "false"
+    expired = resolution(REPEAT, -5, "q", "true", valid_until=at(-1))
+    assert decision(send(agreeing(), rumour(REPEAT), loose, expired)) == (None, "crowd", "true")
 
 
 def test_conflicting_resolutions_set_no_label():

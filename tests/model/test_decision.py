@@ -30,8 +30,8 @@ def test_strongest_basis_wins_and_moves_the_probabilities():
     assert decision.priority == 0.04
 
 
-@pytest.mark.parametrize(("confidence", "false"), [(0.2, 0.28), (0.9, 0.56)])
-def test_hint_pulls_by_its_odds_and_at_most_half_way(confidence, false):
+@pytest.mark.parametrize(("confidence", "false"), [(0.2, 0.312), (0.9, 0.704)])
+def test_hint_pulls_by_its_odds_and_never_all_the_way(confidence, false):
     hint = found("repeat", "false", confidence=confidence, doubtful=True)
     decision = decide(CROWD, 0.5, [hint], None)
     assert (decision.probabilities["false"], decision.label) == (false, None)
