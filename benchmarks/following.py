@@ -52,10 +52,8 @@ def main(minutes: int) -> None:
                 stored = re.search(
                     r"^rumorwatch_posts\w* (\S+)", console.get("/metrics").text, re.M
                 )
-                print(
-                    f"{minute} min: {bluesky.sent:,} events, {bluesky.chosen:,} chosen, {float(stored[1]):,.0f} stored, {megabytes} MB",
-                    flush=True,
-                )
+                counts = f"{bluesky.sent:,} events, {bluesky.chosen:,} chosen"
+                print(f"{minute} min: {counts}, {stored[1]} stored, {megabytes} MB", flush=True)
         print(console.log.read_text().splitlines()[-1])
 
 

@@ -94,6 +94,11 @@ class Kafka:
             offsets = await admin.list_consumer_group_offsets(group, partitions=[place])
         return max(0, int(offsets[place].offset))
 
+    async def has_members(self, group: str) -> bool:
+        async with self.admin() as admin:
+            (answer,) = await admin.describe_consumer_groups([group])
+        return any(each["members"] for each in answer.to_object()["groups"])
+
     async def delete_topics(self) -> None:
         async with self.admin() as admin:
             await admin.delete_topics([self.topic(name) for name in TOPICS])

@@ -111,6 +111,17 @@ def worker(settings: "Settings", heartbeat: Heartbeat = None) -> None:
     asyncio.run(run_worker(settings, heartbeat))
 
 
+@app.command()
+@with_settings(*KAFKA_SETTINGS, "redis", *MODEL_SETTINGS)
+def rebuild(settings: "Settings") -> None:
+    """Make the state in Redis again from the topics, after a loss or for another model."""
+    import asyncio
+
+    from streamer.cluster import rebuild
+
+    asyncio.run(rebuild.rebuild(settings))
+
+
 @app.command("console")
 @with_settings(*KAFKA_SETTINGS, *CONSOLE_SETTINGS, "home")
 def serve_console(

@@ -13,7 +13,6 @@ import faust
 from aiokafka import TopicPartition
 from faust.types import TP
 
-from model import times
 from model.bundle import Bundle
 from model.devices import choose_device
 from replay.kafka import Kafka
@@ -61,7 +60,7 @@ class FaustGroup:
 
     async def _gather(self, stream: Any) -> None:
         async for events in stream.noack_take(BATCH, within=_GATHER_SECONDS):
-            await self._arrivals.put([_arrival(event.message) for event in events])
+            await self._arrivals.put([Arrival.of(event.message, 1) for event in events])
 
     async def take(self) -> list[Arrival]:
         return await self._arrivals.get()
@@ -95,11 +94,6 @@ class FaustGroup:
 def _set_level(level: int, *loggers: str) -> None:
     for name in loggers:
         logging.getLogger(name).setLevel(level)
-
-
-def _arrival(message: Any) -> Arrival:
-    received = min(round(message.timestamp * times.SECOND), times.now())
-    return Arrival(message.topic, message.partition, message.offset, message.value, received)
 
 
 async def run_agent(settings: Settings, heartbeat: Path | None) -> None:

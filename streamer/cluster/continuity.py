@@ -30,8 +30,8 @@ class Continuity:
                 raise UserError(
                     f"the state in Redis lacks offsets {expected} to {offset - 1} of {place.topic} "
                     f"partition {place.partition}, so its counts would be wrong. If Redis was "
-                    "wiped or rolled back, restore it or start afresh under another "
-                    "RUMORWATCH_NAMESPACE."
+                    "wiped or rolled back, stop the agents and workers, and run "
+                    "`rumorwatch rebuild`."
                 )
             expected = max(expected, offset + 1)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol, Self
 
 from model.errors import BadMessageError
 from model.messages import (
@@ -16,7 +16,7 @@ from model.messages import (
     parse_object,
     validate,
 )
-from model.times import END_OF_TIME, to_micros
+from model.times import END_OF_TIME, SECOND, now, to_micros
 from replay.kafka import partition_of
 
 
@@ -36,6 +36,12 @@ class Arrival:
     offset: int
     value: bytes | None
     received: int
+
+    @classmethod
+    def of(cls, record: Any, per_second: int = 1000) -> Self:
+        """aiokafka counts a record's time in milliseconds, and Faust in seconds."""
+        received = min(round(record.timestamp * SECOND / per_second), now())
+        return cls(record.topic, record.partition, record.offset, record.value, received)
 
 
 def rejection(record: Record, error: BadMessageError) -> Rejection:

@@ -1,6 +1,7 @@
 """Which verdicts a thread is due, their revision numbers, and the summary for each."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from itertools import groupby
 
 from pydantic_core import from_json
@@ -11,7 +12,7 @@ from model.summary import Checkpoint, Moment, Summary, pack
 from model.times import MINUTE, from_micros, to_micros
 from streamer.engine.ledger import MAX_REASONS, Grid
 from streamer.engine.state import Reason, Thread
-from streamer.engine.workspace import OpenThread
+from streamer.engine.workspace import OpenThread, Workspace
 
 
 class Schedule:
@@ -98,6 +99,15 @@ class Schedule:
             source=Source(text="", created_at=from_micros(thread.state.start)),
             summary=None,
         )
+
+
+def continue_revisions(workspace: Workspace, published: Sequence[Checkpoint]) -> None:
+    workspace.open((checkpoint.feed, checkpoint.thread_id) for checkpoint in published)
+    for checkpoint in published:
+        revisions = workspace.threads[checkpoint.feed, checkpoint.thread_id].state.revisions
+        for moment in checkpoint.moments:
+            as_of = to_micros(moment.as_of)
+            revisions[as_of] = max(moment.revision, revisions.get(as_of, 0))
 
 
 def _number(state: Thread, as_of: int, minutes: int | None) -> Moment:

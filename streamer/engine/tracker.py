@@ -11,7 +11,7 @@ from model.stance import Reading
 from model.summary import Checkpoint
 from streamer.engine.fold import Fold
 from streamer.engine.ledger import Grid
-from streamer.engine.schedule import Schedule
+from streamer.engine.schedule import Schedule, continue_revisions
 from streamer.engine.state import FORMAT, PartitionHead, Setup
 from streamer.engine.store import ConflictError, Store
 from streamer.engine.workspace import Workspace
@@ -30,6 +30,7 @@ class Batch:
     ticks: dict[str, int] = field(default_factory=dict)
     clocks: dict[str, int] = field(default_factory=dict)
     offsets: dict[str, int] = field(default_factory=dict)
+    published: Sequence[Checkpoint] = ()  # by a state that was lost
 
 
 class Tracker:
@@ -74,6 +75,7 @@ class Tracker:
 
         # 2. Fold the batch into its threads.
         workspace = Workspace(self._store, partition)
+        continue_revisions(workspace, batch.published)
         Fold(workspace, self._grid).run(batch.readings, batch.findings)
 
         # 3. Move the clocks, and open the threads that they have reached.
@@ -112,6 +114,7 @@ class Tracker:
             if old != new:
                 raise UserError(
                     f"the stored state was built with {name} {old}, and this run has {new}. "
-                    "Go back to that setting, or start afresh under another RUMORWATCH_NAMESPACE."
+                    "Go back to that setting, or on Kafka run `rumorwatch rebuild`, "
+                    "or start afresh under another RUMORWATCH_NAMESPACE."
                 )
         return head
