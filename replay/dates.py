@@ -1,5 +1,5 @@
 """Times, however a file spells them. Nothing is guessed."""
-# ruff: noqa: DTZ001
+# ruff: noqa: DTZ001, DTZ007
 
 import re
 from collections.abc import Iterable
@@ -10,12 +10,12 @@ from model.errors import UserError
 from replay.dialect import DateOrder, Dialect
 
 _NUMBER = re.compile(r"(\d+)(?:[.,](\d+))?")
-_PER_SECOND = {9: 1, 10: 1, 12: 10**3, 13: 10**3, 16: 10**6, 19: 10**9}  # by the number's digits
+_PER_SECOND = {9: 1, 10: 1, 13: 10**3, 16: 10**6, 19: 10**9}  # by the number's digits
 _EXCEL_EPOCH, _EXCEL_DAYS = datetime(1899, 12, 30), range(32_874, 73_051)
 _MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
 _TWITTER = re.compile(r"\w{3} ([A-Z][a-z]{2}) (\d\d \d\d:\d\d:\d\d) ([+-]\d{4}) (\d{4})")
-_NUMERIC = re.compile(r"(?<![\d:./-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
-_CLOCK = re.compile(r",?[ T]*(\d\d?):(\d\d)(?::(\d\d))?(?: ?([ap])m)?", re.IGNORECASE)
+_NUMERIC = re.compile(r"(?<![\d:./-])(\d\d?)([/. -]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
+_CLOCK = re.compile(r",?[ T]*(\d\d?)[:.](\d\d)(?:[:.](\d\d))?(?: ?([ap])m)?", re.IGNORECASE)
 # Abbreviations that stand for one offset only, in hours. CST, IST and BST do not.
 _ZONES = {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "JST": 9}
 _ZONES |= {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
@@ -113,6 +113,10 @@ class _DoubtError(ValueError):
 
 def _from_number(whole: str, fraction: str | None) -> datetime:
     number = float(f"{whole}.{fraction or 0}")
+    if len(whole) in (8, 10, 12, 14) and whole.startswith("20") and not fraction:
+        return datetime.strptime(
+            whole.ljust(14, "0"), "%Y%m%d%H%M%S"
+        )  # as epoch seconds, past 2033
     if len(whole) in _PER_SECOND:
         return datetime.fromtimestamp(number / _PER_SECOND[len(whole)], UTC)
     if len(whole) == 5 and int(whole) in _EXCEL_DAYS:

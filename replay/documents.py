@@ -54,7 +54,7 @@ class Document:
                     yield from _values(text, "")
                 elif told == "json" or _OBJECT.search(top):
                     yield from _json_lines(text)
-                elif "\0" in preview[:200]:
+                elif preview[:500].count("\0") > 2:
                     raise UnreadableError("it is neither text nor a workbook")
                 else:
                     yield from csv_rows(_lines(text), self._is_header)

@@ -32,6 +32,10 @@ DELETE FROM posts WHERE rowid IN (
 _FOLLOW_PARENTS = """
 CREATE INDEX unplaced ON posts (parent) WHERE thread IS NULL;
 
+-- Databases mark a source so.
+UPDATE posts SET parent = NULL
+WHERE parent IN ('0', '-1') AND NOT EXISTS (SELECT 1 FROM posts AS p WHERE p.id = posts.parent);
+
 -- Whoever wrote a deletion down may not have known its thread.
 UPDATE posts SET thread = NULL WHERE deleted AND thread = id AND at IS NULL
     AND NOT EXISTS (SELECT 1 FROM posts AS p WHERE id = posts.id AND thread = id AND NOT deleted);
@@ -81,9 +85,16 @@ NOT deleted AND rowid IN (
     ) FROM posts
 )
 """
+_SHARED_IDS = """
+SELECT count(*) FROM (
+    SELECT 1 FROM posts WHERE edited IS NULL AND NOT deleted
+        AND id IN (SELECT id FROM posts GROUP BY id HAVING count(*) > 1)
+    GROUP BY id, thread HAVING min(at) < max(at)
+)
+"""
 _BODY = "json_patch(body, json_object('id', id, 'thread_id', thread, 'parent_id', parent))"
 _ORPHANS = """
-SELECT count(*) FROM posts AS reply
+SELECT count(DISTINCT id) FROM posts AS reply
 WHERE id != thread
     AND NOT EXISTS (SELECT 1 FROM posts WHERE id = reply.thread AND thread = reply.thread)
 """
@@ -105,6 +116,7 @@ class Spool:
         self._db.execute("CREATE INDEX by_id ON posts (id, thread)")
         self._db.execute(_REPEATS, {"carried": True})
         report.skipped["copies"] += self._db.execute(_REPEATS, {"carried": False}).rowcount
+        (report.shared_ids,) = self._db.execute(_SHARED_IDS).fetchone()
         self._db.executescript(_FOLLOW_PARENTS)
         for (place,) in self._db.execute("SELECT place FROM posts WHERE thread IS NULL").fetchall():
             report.reject(place, "parent_id leads round in a circle. Give thread_id.")

@@ -19,7 +19,7 @@ from replay.report import Report
 from replay.tables import NoHeaderError
 
 _ENDINGS = re.compile(
-    r"\.(jsonl?|ndjson|js|csv|tsv|xlsx?|xlsm|ods|gz|bz2|xz|zst|zstd)(\.\d+)?$", re.IGNORECASE
+    r"\.(jsonl?|ndjson|js|csv|tsv|txt|xlsx?|xlsm|ods|gz|bz2|xz|zst|zstd)(\.\d+)?$", re.IGNORECASE
 )
 _IDS = ("id", "thread_id", "parent_id")
 # Stands in for a missing thread_id until the parents have been followed.
@@ -76,6 +76,8 @@ class _FileReader:
     def entries(self) -> Iterator[Read]:
         name, report = self._file.name, self._report
         try:
+            if not self._file.head(1):
+                report.skipped["empty files"] += 1
             for place, item in self._items():
                 place = f"{name}, {place}"
                 try:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 # Enough to show what is wrong with a file, without burying the count.
 _SHOWN = 10
-_PARTICULARS = re.compile(r""" ?\(.*\)| ?'[^']{12,}'| to \d.*|\. .*""")
+_PARTICULARS = re.compile(r""" ?\(.*\)| ?'[^']*[\d ][^']*'| to \d.*|\. .*""")
 
 log = logging.getLogger(__name__)
 
@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 class Report:
     read: int = 0
     orphans: int = 0
+    shared_ids: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     causes: Counter[str] = field(default_factory=Counter)  # of the rejections
     unknown_fields: set[str] = field(default_factory=set)
@@ -26,7 +27,7 @@ class Report:
 
     def reject(self, place: str, reason: str) -> None:
         """Show the first few, and then the first of each new kind."""
-        cause = _PARTICULARS.sub("", reason)
+        cause = _PARTICULARS.sub("", reason).replace(": is ", " is ")
         if cause not in self.causes and len(self.causes) >= _SHOWN:
             cause = "other causes"
         if self.rejected < _SHOWN or cause not in self.causes:
@@ -41,6 +42,10 @@ class Report:
         ]
         if self.orphans:
             parts.append(f"{counted(self.orphans, 'reply', 'replies')} whose source never came")
+        if self.shared_ids:
+            parts.append(
+                f"{counted(self.shared_ids, 'id')} given to several posts, which count as one"
+            )
         if self.unknown_fields:
             names = ", ".join(map(repr, sorted(self.unknown_fields)[:_SHOWN]))
             parts.append(f"unknown fields ignored: {names}")

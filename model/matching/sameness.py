@@ -42,13 +42,16 @@ _DEBUNK = re.compile(
     r"\b(den(?:y|ie|ial)|untrue|false|fake|hoax|incorrect|inaccurate|refut|debunk|baseless|myth"
     r"|unfounded|mislead|misinform|disinform|fabricat|lies?\b|lying|nonsense|rubbish|bogus|satir"
     r"|wrong|retract|dismiss|fact ?check|correction|prank|photoshop|doctored|made up|contrary"
-    r"|joke|parody|sarcas|april ?fool|troll|scam|phishing|mistaken|yeah right)"
+    r"|joke|parody|sarcas|april ?fool|troll|scam|phishing|mistaken|yeah right"
+    r"|my (ass|arse)\b|stop (saying|sharing|spreading)|don t (believe|fall for))"
 )
 _QUESTION = re.compile(
     r"[?؟]|^(so )?(is|are|was|were|has|have|did|does|can any(one|body)|anyone know|هل)\b",
     re.IGNORECASE,
 )
 _CLAUSES = re.compile(r"[.;!,] | and ")
+# Advice and amazement have a "not" that denies nothing.
+_ASIDE = re.compile(r"\bcan(no|\W?)t believe\b|^\s*(please )?do(\W?n\W?t| not)\b", re.IGNORECASE)
 _NO_APOSTROPHE = re.compile(r"\b(is|are|was|were|has|have|did|does|do|wo|ca)nt\b", re.IGNORECASE)
 # Tags often run their words together, and emoji are cleaned away.
 _SCORN = re.compile(
@@ -117,7 +120,7 @@ def _signs(text: str) -> _Signs:
         negated=tuple(
             frozenset(folded(c).split()) - _EMPTY
             for c in _CLAUSES.split(text)
-            if has_negation(_NO_APOSTROPHE.sub("not", c)) and "believe it" not in c.lower()
+            if has_negation(_NO_APOSTROPHE.sub("not", _ASIDE.sub("", c)))
         ),
         asks=bool(_QUESTION.search(text)),
     )
@@ -162,19 +165,18 @@ def takes_other_side(one: str, other: str) -> bool:
 
 
 def compare(one: str, other: str, *, close: bool = True) -> Wording:
-    """Unless they are otherwise `close`, another number may count another thing."""
+    """Unless they are otherwise `close`, another number or name may be about a detail."""
     a, b = _signs(gist(one)), _signs(gist(other))
     if _negates(a, b) != _negates(b, a) or takes_other_side(one, other):
         return Wording.CONTRARY
     if _is_swap(a.words, b.words):
         return Wording.CONTRARY
-    if a.numbers - b.numbers and b.numbers - a.numbers:
+    if (a.numbers - b.numbers and b.numbers - a.numbers) or _names_differ(a, b):
         return Wording.CONTRARY if close else Wording.DOUBTFUL
     if (
         a.asks != b.asks
         or _voice_differs(a, b)
         or _voice_differs(b, a)
-        or _names_differ(a, b)
         or (not a.names & b.names and _tags_differ(one, other))
     ):
         return Wording.DOUBTFUL

@@ -1,5 +1,6 @@
 """Bluesky's posts, and the AppView's threads, feeds and search results."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -8,6 +9,7 @@ from replay.formats.items import Fields, Item, Record, Skipped
 
 COLLECTION = "app.bsky.feed.post"
 PLATFORM = "bluesky"
+POST_URI = re.compile(r"at://did:[a-z]+:[\w.:%-]+/app\.bsky\.feed\.post/[\w.~:-]+", re.ASCII)
 
 _FIRST_DAY = datetime(2022, 11, 1, tzinfo=UTC)
 _CLOCK_DRIFT = timedelta(minutes=1)
@@ -33,6 +35,12 @@ def nodes(record: Record) -> Iterator[Record]:
     waiting = top[::-1] if isinstance(top, list) else [top]
     while waiting:
         yield (node := waiting.pop())
+        # An item of a feed has the posts that it answers beside it.
+        waiting += [
+            {"post": view}
+            for view in map((node.get("reply") or {}).get, ("parent", "root"))
+            if view
+        ]
         waiting += [*reversed(node.get("replies") or ()), *filter(None, [node.get("parent")])]
 
 
@@ -50,8 +58,11 @@ def read(view: Record) -> Iterator[Item]:
 
 def own_fields(view: Record) -> Fields:
     """Return a post without the text that it quotes."""
-    seen = datetime.fromisoformat(view["indexedAt"]) if "indexedAt" in view else datetime.now(UTC)
-    post = fields(view["uri"], view.get("record") or view["value"], seen, seen - _FIRST_DAY)
+    record = view.get("record") or view["value"]
+    seen = datetime.fromisoformat(
+        view.get("indexedAt") or view.get("indexed_at") or _created(record)
+    )
+    post = fields(view["uri"], record, seen, seen - _FIRST_DAY)
     return post | {"author": handle_of(view.get("author") or {}) or post["author"]}
 
 
@@ -59,7 +70,7 @@ def fields(uri: str, record: Record, seen: datetime, earlier_by: timedelta) -> F
     """The author's device sets `createdAt`, so it counts only if it fits when the post was seen."""
     created, reply = seen, record.get("reply")
     with suppress(KeyError, TypeError, ValueError):
-        given = datetime.fromisoformat(record["createdAt"])
+        given = datetime.fromisoformat(_created(record))
         created = given if seen - earlier_by <= given <= seen + _CLOCK_DRIFT else seen
     return {
         "id": uri,
@@ -71,6 +82,10 @@ def fields(uri: str, record: Record, seen: datetime, earlier_by: timedelta) -> F
         "platform": PLATFORM,
         "url": f"https://bsky.app/profile/{did_of(uri)}/post/{uri.rpartition('/')[2]}",
     }
+
+
+def _created(record: Record) -> str:
+    return str(record.get("created_at") or record["createdAt"])  # Python's SDK renames the fields
 
 
 def text_of(record: Record) -> str:
@@ -89,7 +104,7 @@ def with_quote(text: str, quoted: str | None) -> str:
 def quoted_by(record: Record) -> str | None:
     quoted = (record.get("embed") or {}).get("record") or {}
     uri = quoted.get("record", quoted).get("uri")
-    return uri if isinstance(uri, str) and f"/{COLLECTION}/" in uri else None
+    return uri if isinstance(uri, str) and POST_URI.fullmatch(uri) else None
 
 
 def did_of(uri: str) -> str:
@@ -97,4 +112,5 @@ def did_of(uri: str) -> str:
 
 
 def handle_of(profile: Record) -> str | None:
-    return None if profile.get("handle") == _NO_HANDLE else profile.get("handle")
+    handle = profile.get("handle")
+    return handle if isinstance(handle, str) and handle != _NO_HANDLE else None

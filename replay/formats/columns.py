@@ -12,18 +12,20 @@ from replay.records import word
 
 # Other names for each field, the surest first. Case, spaces and punctuation do not count.
 _OTHER_NAMES = {
-    "id": "idstr id postid tweetid statusid commentid messageid",
+    "id": "idstr id commentid tweetid statusid messageid postid",
     "thread_id": "threadid conversationid rootid",
     "parent_id": "parentid inreplytostatusidstr inreplytostatusid inreplytotweetid inreplytoid "
-    "replytoid inreplyto parent",
+    "replytostatusid replytoid inreplyto parent",
     "created_at": "createdat createdutc datetime timestamp postedat publishedat created date time",
-    "text": "fulltext text body content rawcontent message tweet",
+    "text": "fulltext text body selftext content rawcontent message tweet title",
     "author": "author username screenname userscreenname authorusername handle user authorid",
     "url": "url permalink tweeturl",
 }
 _NAMES = {field: _OTHER_NAMES.get(field, word(field)).split() for field in Post.model_fields}
 _NAMES["retweeted"] = ["retweetid", "retweetedstatusid", "isretweet"]
-_ABSENT = frozenset({"", "null", "NULL", "None", "NA", "N/A", "#N/A", "NaN", "nan", "\\N", "-"})
+_NAMES["kind"] = ["tweettype"]
+_CLOCKS = ("time", "timeutc", "timegmt")
+ABSENT = frozenset({"", "null", "NULL", "None", "NA", "N/A", "#N/A", "NaN", "nan", "\\N", "-"})
 
 
 class Columns:
@@ -33,25 +35,35 @@ class Columns:
         self.unknown: set[str] = set()
 
     def is_header(self, names: Sequence[str]) -> bool:
-        found, words = self._find(names), {*map(word, names)}
-        others = "text" in found or "deleted" in found or {"title", "selftext"} <= words
-        return "id" in found and others and self._named.keys() <= found.keys()
+        missing, found = self.missing(names), self._find(names)
+        return not missing or ("deleted" in found and {*missing} <= {"text", "created_at"})
 
     def missing(self, names: Sequence[str]) -> list[str]:
-        found = self._find(names)
-        return [
-            f for f in dict.fromkeys(["id", "text", "created_at", *self._named]) if f not in found
-        ]
+        found, needed = self._find(names), dict.fromkeys(["id", "text", "created_at", *self._named])
+        return [field for field in needed if field not in found]
 
-    def were_named_for(self, record: Record) -> bool:
-        return bool(self._named) and self._named.keys() <= self._find([*record]).keys()
+    def named_in(self, record: Record) -> Fields:
+        """Return just the fields that the user named, for a record that a platform reads."""
+        if not self._named:
+            return {}
+        plan = self._find([*record])
+        return {f: reduce(_inner, plan[f], record) for f in self._named if f in plan}
 
     def read(self, record: Record) -> Fields | Skipped | BadMessageError:
-        fields = {}
+        fields: Fields = {}
         for field, path in self._plan(tuple(record)).items():
             value = record[path[0]] if len(path) == 1 else reduce(_inner, path, record)
-            if field == "text" or type(value) is not str or value not in _ABSENT:
+            if type(value) is str:
+                if value not in ABSENT or field == "text":
+                    fields[field] = value
+            elif value == value:  # not NaN
                 fields[field] = value
+        if isinstance(user := fields.get("author"), dict):
+            fields["author"] = user.get("username") or user.get("handle") or user.get("id")
+        if title := fields.pop("title", None):
+            fields["text"] = f"{title}\n{fields.get('text') or ''}".strip()
+        if fields.pop("kind", None) == "retweet":
+            return Skipped("reposts")
         if str(fields.pop("retweeted", None)).lower() not in ("none", "false", "0"):
             return Skipped("reposts")
         if clock := fields.pop("clock", None):
@@ -84,8 +96,14 @@ class Columns:
         for field in _NAMES.keys() - self._named.keys():
             if known := [name for name in _NAMES[field] if name in by_word and name not in taken]:
                 found[field] = [by_word[known[0]]]
-        if "time" in by_word and word(found.get("created_at", [""])[0]) == "date":
-            found["clock"] = [by_word["time"]]
+        chosen = {field: word(path[0]) for field, path in found.items()}
+        if chosen.get("created_at") in ("date", "created"):
+            for name in by_word.keys() & _CLOCKS:
+                found["clock"] = [by_word[name]]
+        if "title" in by_word and chosen.get("text") in ("body", "selftext"):
+            found["title"] = [by_word["title"]]
+        if chosen.get("id") == "commentid" and "postid" in by_word:
+            found.setdefault("thread_id", [by_word["postid"]])
         return found
 
 

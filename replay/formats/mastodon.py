@@ -27,7 +27,8 @@ def parts(record: Record) -> list[Record]:
     # A context leaves out the status that it is about, which would part those below from the root.
     above = record.get("ancestors") or []
     root = above[0]["id"] if above and not above[0].get("in_reply_to_id") else None
-    return [status | {"root": root} for status in (*above, *record["descendants"])]
+    own = [record] if "content" in record else []
+    return [status | {"root": root} for status in (*above, *own, *record["descendants"])]
 
 
 def read(status: Record) -> Iterator[Item]:

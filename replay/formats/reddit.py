@@ -12,7 +12,8 @@ _KIND = re.compile(r"^t\d_")
 
 def recognises(record: Record) -> bool:
     if "created_utc" in record:
-        return "link_id" in record or "title" in record
+        is_comment = "link_id" in record or ("parent_id" in record and "body" in record)
+        return "id" in record and (is_comment or "title" in record)
     return "kind" in record and isinstance(record.get("data"), dict)
 
 
@@ -25,8 +26,14 @@ def parts(record: Record) -> Iterator[Record]:
             waiting += reversed(data["children"])
             continue
         yield data
-        if isinstance(data, dict) and isinstance(data.get("replies"), dict):
-            waiting.append(data["replies"])
+        for below in map(data.get, ("replies", "comments")) if isinstance(data, dict) else ():
+            waiting += (
+                [below]
+                if isinstance(below, dict)
+                else below[::-1]
+                if isinstance(below, list)
+                else []
+            )
 
 
 def read(data: Record) -> Iterator[Item]:
@@ -35,7 +42,7 @@ def read(data: Record) -> Iterator[Item]:
         return
     # A submission whose text has gone still has its title.
     post = fields(data | {"selftext": ""} if data.get("selftext") in _GONE else data)
-    if data.get("body") in _GONE:
+    if data.get("body") in _GONE and not data.get("title"):
         post |= {"deleted": True, "text": ""}
     if post["author"] in _GONE:
         post["author"] = None
@@ -46,10 +53,14 @@ def read(data: Record) -> Iterator[Item]:
 
 def fields(data: Record) -> Fields:
     id_, link = _bare(data["id"]), data.get("permalink")
-    texts = (data["body"],) if data.get("link_id") else (data["title"], data.get("selftext"))
+    is_comment = data.get("link_id") or data.get("parent_id")
+    body = data.get("selftext") or data.get("body")
+    texts = (data.get("body", data.get("text")),) if is_comment else (data.get("title"), body)
+    if texts == (None,):
+        raise KeyError("body")
     return {
         "id": id_,
-        "thread_id": _bare(data.get("link_id")) or id_,
+        "thread_id": _bare(data.get("link_id")) if is_comment else id_,
         "parent_id": _bare(data.get("parent_id")),
         "created_at": data["created_utc"],
         "text": unescape("\n".join(filter(None, texts))),

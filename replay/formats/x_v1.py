@@ -46,7 +46,7 @@ def fields(tweet: Record) -> Fields:
         "id": id_,
         "parent_id": _id(tweet, "in_reply_to_status_id"),
         "created_at": tweet["created_at"],
-        "text": unescape(whole["full_text"] if "full_text" in whole else tweet["text"]),
+        "text": unescape(tweet["text"] if whole.get("full_text") is None else whole["full_text"]),
         "author": author,
         "platform": PLATFORM,
         "url": address(author, id_),

@@ -1,6 +1,7 @@
 """X's API v2, as twarc writes it: pages, streamed, flattened, as CSV, and compliance results."""
 
 import json
+import re
 from collections.abc import Iterator
 from xml.sax.saxutils import unescape
 
@@ -13,6 +14,7 @@ _MARKS = frozenset(
     | {"note_tweet", "matching_rules", "__twarc.version", *_IN_CSV.values()}
 )
 _REMOVALS = ("delete", "drop")
+_NOTICE = re.compile(r"user_\w+|withheld|undrop|scrub_geo|tweet_edit")
 _FIRST_MILLISECOND = 1_288_834_974_657  # an id holds the time since then, above its 22 lowest bits
 
 
@@ -23,9 +25,10 @@ def recognises(record: Record) -> bool:
         return False
     data, meta = record.get("data"), record.get("meta")
     return (
-        "errors" in record
+        bool(record.get("errors"))
         or (isinstance(meta, dict) and "result_count" in meta)
         or (isinstance(data, dict) and not data.keys().isdisjoint({"id", *_REMOVALS}))
+        or (isinstance(data, dict) and len(data) == 1 and any(map(_NOTICE.fullmatch, data)))
         or (isinstance(data, list) and any(type(t) is dict and _MARKS & t.keys() for t in data))
     )
 
@@ -66,7 +69,9 @@ def read(tweet: Record) -> Iterator[Item]:
         yield {"id": tweet["id"], "deleted": True, "platform": PLATFORM}
     elif removal := next(filter(None, map(tweet.get, _REMOVALS)), None):
         yield {"id": removal["tweet"]["id"], "deleted": True, "platform": PLATFORM}
-    elif not tweet or "action" in tweet:
+    elif (
+        not tweet or "action" in tweet or ("id" not in tweet and any(map(_NOTICE.fullmatch, tweet)))
+    ):
         yield Skipped("notices")
     else:
         others = _references(tweet)

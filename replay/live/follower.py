@@ -98,7 +98,11 @@ class Follower:
             for did in listed:
                 self._journal.ask_for(did)
             for address in selection.threads:
-                self._sieve.follow(await self._thread_of(address, appview))
+                # Once it is followed, nothing that becomes of the post may stop a restart.
+                if not self._journal.pinned(address):
+                    self._journal.pin(address, thread := await self._thread_of(address, appview))
+                    self._sieve.follow(thread)
+                    self._journal.ask_for(thread)
         self._journal.commit()
 
     async def _did_of(self, name: str, appview: AppView) -> str:

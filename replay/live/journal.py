@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from model import times
 from model.errors import UserError
 from model.messages import Post
-from replay.formats.bluesky import PLATFORM
+from replay.formats.bluesky import PLATFORM, did_of
 from replay.live.jetstream import Cursor
 
 FORMAT = 1
@@ -21,10 +21,11 @@ PRAGMA secure_delete = ON;
 PRAGMA journal_size_limit = 0;
 CREATE TABLE IF NOT EXISTS cursor (only PRIMARY KEY, url, seq, seen);
 CREATE TABLE IF NOT EXISTS threads (id PRIMARY KEY, added, state, replies) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS posts (id UNIQUE, thread, added, state, deleted, quoted, body);
+CREATE TABLE IF NOT EXISTS posts (
+    id UNIQUE, thread, added, state, deleted, had_keyword, quoted, body);
 CREATE TABLE IF NOT EXISTS gone (id PRIMARY KEY, added) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS handles (did PRIMARY KEY, added, handle) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS pinned (handle PRIMARY KEY, did) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS pinned (name PRIMARY KEY, id) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS fetches (what PRIMARY KEY, added, due) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS due_posts ON posts (state) WHERE state = 1;
 CREATE INDEX IF NOT EXISTS held_posts ON posts (thread) WHERE state = 0;
@@ -59,6 +60,7 @@ class Journal:
         if (found := self._one("PRAGMA user_version")) not in (0, FORMAT):
             raise UserError(f"{path} has format {found}, which needs a later rumorwatch.")
         self._db.executescript(_SCHEMA)
+        self._has_removed = False
         stored = self._db.execute("SELECT url, seq, seen FROM cursor").fetchone()
         self.cursor = Cursor(*stored) if stored else Cursor(url)
         if self.cursor.url != url:
@@ -69,6 +71,9 @@ class Journal:
         row = self.cursor.url, self.cursor.seq, self.cursor.seen
         self._db.execute("REPLACE INTO cursor VALUES (1, ?, ?, ?)", row)
         self._db.commit()
+        if self._has_removed:  # the log holds every page as it was
+            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            self._has_removed = False
 
     def close(self) -> None:
         self._db.close()
@@ -110,20 +115,27 @@ class Journal:
     def knows(self, uri: str) -> bool:
         return bool(self._one("SELECT 1 FROM posts WHERE id = ?", uri))
 
+    def had_keyword(self, uri: str) -> bool:
+        return bool(self._one("SELECT had_keyword FROM posts WHERE id = ?", uri))
+
+    def is_first(self, event: str) -> bool:
+        row = event, times.now()
+        return bool(self._db.execute("INSERT OR IGNORE INTO gone VALUES (?, ?)", row).rowcount)
+
     def is_gone(self, uri: str) -> bool:
         account = "/".join(uri.split("/")[:3]) + "/"
         return bool(self._one("SELECT 1 FROM gone WHERE id IN (?, ?)", uri, account))
 
-    def add(self, post: Post, quoted: str | None, state: State) -> bool:
+    def add(self, post: Post, quoted: str | None, has_keyword: bool, state: State) -> bool:
         """Say whether it is new. An edit takes the place of what was there."""
-        row = post.id, post.thread_id, times.now(), state, quoted, post.to_json()
-        query = "INSERT OR IGNORE INTO posts VALUES (?, ?, ?, ?, 0, ?, ?)"
+        row = post.id, post.thread_id, times.now(), state, has_keyword, quoted, post.to_json()
+        query = "INSERT OR IGNORE INTO posts VALUES (?, ?, ?, ?, 0, ?, ?, ?)"
         is_new = bool(self._db.execute(query, row).rowcount)
         if post.edited_at and not is_new:
             self._db.execute(
                 "UPDATE posts SET state = min(state, 1), quoted = ?, body = ? "
                 "WHERE id = ? AND thread = ? AND NOT deleted",
-                (*row[4:], post.id, post.thread_id),
+                (*row[5:], post.id, post.thread_id),
             )
         return is_new
 
@@ -131,6 +143,8 @@ class Journal:
         """Take back a post, or an account's posts if the name ends in a slash, and their quotes."""
         now, span = times.now(), (name, name + _LAST * name.endswith("/"))
         self._db.execute("REPLACE INTO gone VALUES (?, ?)", (name, now))
+        if name.endswith("/"):
+            self.forget_handle(did_of(name))
         query = "SELECT id, thread FROM posts WHERE id BETWEEN ? AND ? AND NOT deleted"
         for id_, thread in self._db.execute(query, span).fetchall():
             deletion = Post(id=id_, thread_id=thread, deleted=True, platform=PLATFORM)
@@ -171,11 +185,12 @@ class Journal:
     def forget_handle(self, did: str) -> None:
         self._db.execute("DELETE FROM handles WHERE did = ?", (did,))
 
-    def pinned(self, handle: str) -> str | None:
-        return self._text("SELECT did FROM pinned WHERE handle = ?", handle)
+    def pinned(self, name: str) -> str | None:
+        """Return the DID that a user's handle stood for, or the thread that their address did."""
+        return self._text("SELECT id FROM pinned WHERE name = ?", name)
 
-    def pin(self, handle: str, did: str) -> None:
-        self._db.execute("REPLACE INTO pinned VALUES (?, ?)", (handle, did))
+    def pin(self, name: str, id_: str) -> None:
+        self._db.execute("REPLACE INTO pinned VALUES (?, ?)", (name, id_))
 
     # What is to be fetched: a post's replies, by its address, or an account's posts, by its DID
 
@@ -189,10 +204,12 @@ class Journal:
     def next_fetch(self) -> str | None:
         return self._text("SELECT what FROM fetches WHERE due <= ? ORDER BY due", times.now())
 
-    def fetched(self, what: str) -> None:
-        self._db.execute("DELETE FROM fetches WHERE what = ?", (what,))
+    def drop_fetch(self, what: str, older_than: int = -times.DAY) -> None:
+        query = "DELETE FROM fetches WHERE what = ? AND added <= ?"
+        self._db.execute(query, (what, times.now() - older_than))
 
     def _rewrite(self, post: Post) -> None:
+        self._has_removed = True
         self._db.execute(
             "UPDATE posts SET state = min(state, 1), deleted = ?, quoted = NULL, body = ? "
             "WHERE id = ?",

@@ -12,8 +12,8 @@ _ACCOUNT = re.compile(r"(?:https://bsky\.app/profile/|@)?(did:\w+:[\w.:%-]+|[\w-
 _THREAD = re.compile(
     r"(?:https://[^/]+/profile|at:/)/([^/]+)/(?:post|app\.bsky\.feed\.post)/([\w.~:-]+)/?(?:\?.*)?"
 )
-# Scripts that part their words with spaces, and join no articles to them: Latin, Greek, Cyrillic.
-_LETTER = "[0-9a-z\u00c0-\u052f]"
+# Scripts that part their words with spaces, and join no articles to them: Latin to Cyrillic, Indic.
+_LETTER = "[0-9a-z\u00c0-\u052f\u0900-\u0963\u0966-\u0dff\u1e00-\u1fff]"
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,11 @@ class Selection:
     authorities: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        if not all(map(str.strip, self.keywords)):
-            raise UserError("a --keyword is empty. Give a word, or leave the flag out.")
+        for keyword in self.keywords:
+            if not keyword.strip("* \t") or re.search(r"\D,\S", keyword):
+                raise UserError(
+                    f"{keyword!r} is not one word or phrase. Repeat --keyword for each."
+                )
         for language in self.languages:
             if not re.fullmatch(r"[a-zA-Z]{2,3}(-\w+)*", language):
                 raise UserError(
@@ -76,7 +79,7 @@ def post_named(given: str) -> tuple[str, str]:
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'").replace("i\u0307", "i")
 
 
 def _language(tag: object) -> str:

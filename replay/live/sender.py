@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 
@@ -20,6 +21,7 @@ _BATCH = 10_000
 _GATHERING_SECONDS = 0.5  # so that a request to the AppView serves several posts
 _LOOKUP_SECONDS = 3
 _RETRY_SECONDS = 5
+_WARNING_SECONDS = 600
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +32,7 @@ class Sender:
     ) -> None:
         """`listed` gives the handle that an authority is listed under, by its DID."""
         self._appview, self._journal, self._report, self._listed = appview, journal, report, listed
+        self._quiet_until = 0.0
 
     async def run(self, sink: Sink) -> None:
         while True:
@@ -51,6 +54,7 @@ class Sender:
         with suppress(TimeoutError):
             async with asyncio.timeout(_LOOKUP_SECONDS):
                 await asyncio.gather(self._find_handles(posts), self._find_quotes(due, quotes))
+        self._warn_of_gaps(posts)
         # 2. Hand them over, and only then note it. A crash between the two sends them twice.
         finished = (
             self._finished(p, quotes.get(w.quoted or "")) for p, w in zip(posts, due, strict=True)
@@ -60,6 +64,14 @@ class Sender:
         self._journal.commit()
         self._report.read += len(ready)
         return len(due)
+
+    def _warn_of_gaps(self, posts: Sequence[Post]) -> None:
+        dids = {bluesky.did_of(post.id) for post in posts if not post.deleted}
+        if not all(map(self._journal.handle, dids)) and time.monotonic() > self._quiet_until:
+            log.warning(
+                "Some posts go without handles or quotes, for want of the AppView's answer."
+            )
+            self._quiet_until = time.monotonic() + _WARNING_SECONDS
 
     async def _find_handles(self, posts: Sequence[Post]) -> None:
         sources_first = sorted((p for p in posts if not p.deleted), key=lambda p: not p.is_source)

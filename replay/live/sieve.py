@@ -55,9 +55,10 @@ class Sieve:
 
     def _move_cursor(self, event: Record) -> None:
         cursor, seq = self._journal.cursor, event.get("seq")
-        # A time from the future would skip everything after the next break.
-        if event["seen"] and (seen := times.to_micros(event["seen"])) < times.now() + times.MINUTE:
-            cursor.seen = seen
+        # After the next break, a wild time would skip everything, or begin far back.
+        age = times.now() - times.to_micros(event["seen"]) if event["seen"] else None
+        if age is not None and -times.HOUR < age < times.MAX_AGE:
+            cursor.seen = times.to_micros(event["seen"])
             cursor.seq = seq if type(seq) is int and 0 <= seq < 10**15 else None
 
     def _take_event(self, event: Record) -> None:
@@ -67,7 +68,9 @@ class Sieve:
             self._journal.forget_handle(str(event["did"]))  # only the AppView checks a handle
         for item in jetstream.read(event):
             if isinstance(item, Account):
-                (self._journal.remove if item.removed else self._journal.restore)(item.prefix)
+                # The overlap after a break must not remove what an account has posted since.
+                if self._journal.is_first(f"{event['seen']} {item}"):
+                    (self._journal.remove if item.removed else self._journal.restore)(item.prefix)
             elif isinstance(item, Skipped):
                 self._report.skipped[item.kind] += 1
             elif isinstance(item, dict) and item.get("deleted"):
@@ -85,8 +88,10 @@ class Sieve:
         if journal.is_gone(fields["id"]):
             self._report.skipped["posts that are gone"] += 1
             return
-        post = validate(Post, fields)
-        is_new = journal.add(post, quoted, state or State.HELD)
+        if not bluesky.POST_URI.fullmatch(thread):
+            raise BadMessageError("its root is not a post")
+        post, matches = validate(Post, fields), self._selection.has_keyword(fields["text"])
+        is_new = journal.add(post, quoted, matches, state or State.HELD)
         if state != State.DUE:
             journal.hold(thread)
             replies = journal.count_reply(thread) if is_new and not post.is_source else 0
@@ -99,8 +104,6 @@ class Sieve:
             selection.takes_all
             or bluesky.did_of(fields["id"]) in self.accounts
             or selection.has_keyword(fields["text"])
-            # The stream does not hold a quote's text, but we know if we follow the quoted thread.
-            or bool(
-                selection.keywords and quoted and self._journal.thread_state(quoted) is not None
-            )
+            # The stream does not hold a quote's text, so only posts that we have seen count.
+            or bool(quoted and self._journal.had_keyword(quoted))
         )

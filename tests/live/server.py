@@ -62,15 +62,15 @@ class Bluesky:
         self._commit(uri, "delete")
 
     def remove_account(self, name):
-        self._emit(f"did:plc:{name}", "account", {"active": False, "status": "deleted"})
+        self.emit(f"did:plc:{name}", "account", {"active": False, "status": "deleted"})
 
     def _commit(self, uri, operation, **fields):
         _, _, did, _, key = uri.split("/")
-        self._emit(
+        self.emit(
             did, "commit", {"operation": operation, "collection": POSTS, "rkey": key} | fields
         )
 
-    def _emit(self, did, kind, body):
+    def emit(self, did, kind, body):
         self.events.append((len(self.events), time.time_ns() // 1000, did, kind, body))
 
     async def stream(self, request):

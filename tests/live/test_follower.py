@@ -120,12 +120,36 @@ def test_deletion_and_removal_reach_their_threads_and_quotes_after_a_restart(
     bluesky.remove_account("cy")
     with follow() as taken:
         assert taken.texts(3) == ["", "", "See"]
+        wait_for(lambda: not any(b"regretted" in f.read_bytes() for f in tmp_path.iterdir()), 10)
     assert {(p.id, p.thread_id, p.deleted, bool(p.edited_at)) for p in taken} == {
         (reply, source, True, False),
         (other, source, True, False),
         (quoter, quoter, False, True),
     }
-    assert b"regretted" not in (tmp_path / "journal").read_bytes()
+
+
+def test_restart_takes_no_post_of_an_account_that_came_back_and_needs_no_named_post(
+    bluesky, follow
+):
+    named = bluesky.post("bo", "n", "named", streamed=False)
+    with follow(keywords=["dam"], threads=[named]) as taken:
+        bluesky.remove_account("ana")
+        bluesky.emit("did:plc:ana", "account", {"active": True})
+        bluesky.post("ana", "1", "dam one")
+        assert taken.texts(2) == ["dam one", "named"]
+    del bluesky.records[named]
+    with follow(keywords=["dam"], threads=[named]) as taken:
+        bluesky.post("ana", "2", "dam two")
+        assert taken.texts(1) == ["dam two"]
+
+
+def test_quote_of_a_keyword_is_chosen_but_not_a_quote_of_that(bluesky, follow):
+    with follow(keywords=["dam"]) as taken:
+        uri = bluesky.post("ana", "0", "dam")
+        for key in "12":
+            uri = bluesky.post("bo", key, key, embed={"record": {"uri": uri}})
+        bluesky.post("ana", "3", "dam again")
+        assert taken.texts(3) == ["1\ndam", "dam", "dam again"]
 
 
 @pytest.mark.parametrize("bluesky", ["v1", "v2"], indirect=True)
@@ -193,6 +217,8 @@ def test_mistake_in_the_selection_is_told_at_the_start(bluesky, follow, selectio
         ("dam burst", "the dam\nburst!", True),
         ("地震", "大きな地震です", True),
         ("سد", "انهار السد", True),
+        ("don't drink", "Don’t drink it", True),
+        ("lu", "luật", False),
         ("a.b", "axb", False),
     ],
 )

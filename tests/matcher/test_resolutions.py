@@ -72,6 +72,8 @@ def test_resolution_labels_its_thread_and_repeats_until_corrected_and_withdrawn(
         (rumour(CLAIM + ", trolls say"), (None, "crowd", "true")),
         (rumour(CLAIM.replace("has", "hasnt")), (None, "crowd", "true")),
         (rumour(CLAIM + ". Can't believe it"), ("false", "repeat", "false")),
+        (rumour(CLAIM + ". Don't go there!"), ("false", "repeat", "false")),
+        (rumour(CLAIM + ". Don't believe it"), (None, "crowd", "true")),
         (rumour(CLAIM + " #hoax"), (None, "crowd", "true")),
     ],
 )

@@ -85,6 +85,8 @@ def test_other_scripts_survive_excels_encodings(read, text, encoding):
         "1421493120.0",
         "1421493120000",
         "42021.466666667",
+        "201501171112",
+        "17.01.2015 11.12",
         "Sat Jan 17 06:12:00 -0500 2015",
         "Sat, 17 Jan 2015 11:12:00 GMT",
         "Sat Jan 17 2015 12:12:00 GMT+0100 (Central European Standard Time)",
@@ -156,6 +158,29 @@ def test_unknown_column_is_named_with_the_flag_that_settles_it(read):
     ):
         read(table)
     assert told(read(table, column=["text=wording"])[0]) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "title,id,body,timestamp\nA,s,b,1421493120",
+        "ID,Link_ID,Title,Selftext,Created_UTC\ns,NA,A,b,1421493120",
+        'id,parent_id,date,text\ns,0,1421493120,"A\nb"',
+        '{"id": "s", "parent_id": NaN, "date": 1421493120, "text": "A\\nb"}',
+        '{"id": {"0": "s"}, "date": {"0": 1421493120000}, "text": {"0": "A\\nb"}}',
+    ],
+)
+def test_source_as_other_tools_export_it(read, saved):
+    assert told(read(saved)[0]) == [("s", "s", None, WHEN, "A\nb")]
+
+
+def test_named_column_replaces_only_its_own_field_of_a_platforms_record(read):
+    table = "id,link_id,parent_id,created_utc,Wording\nc,t3_s,t1_b,1421493120,a"
+    assert told(read(table, column=["text=Wording"])[0]) == [("c", "s", "b", WHEN, "a")]
+
+
+def test_one_id_for_two_posts_is_reported(read):
+    assert read("id,date,text\n1,2015-01-17,a\n1,2015-01-18,b")[1].shared_ids == 1
 
 
 def test_column_may_lie_inside_a_json_object(read):
