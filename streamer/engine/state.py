@@ -83,6 +83,7 @@ class Setup(Struct):
     encoder: str
     depth_levels: int
     checkpoints: list[int]
+    partitions: int = 1
 
 
 class PartitionHead(Struct):

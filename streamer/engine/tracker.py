@@ -34,11 +34,11 @@ class Batch:
 
 
 class Tracker:
-    def __init__(self, store: Store, grid: Grid, encoder: str) -> None:
+    def __init__(self, store: Store, grid: Grid, encoder: str, partitions: int = 1) -> None:
         self._store = store
         self._grid = grid
         self._schedule = Schedule(grid, encoder)
-        self._setup = Setup(FORMAT, encoder, grid.depth_levels, list(grid.minutes))
+        self._setup = Setup(FORMAT, encoder, grid.depth_levels, list(grid.minutes), partitions)
         self._published: dict[int, int] = {}  # the last commit whose checkpoints are known sent
 
     def offsets(self, partition: int) -> dict[str, int]:
@@ -109,6 +109,13 @@ class Tracker:
         if stored is None:
             return PartitionHead(self._setup)
         head = msgpack.decode(stored, type=PartitionHead)
+        if head.setup.partitions != self._setup.partitions:
+            # A rebuild cannot help: each thread's records stay in the partition that it had.
+            raise UserError(
+                f"the number of partitions has changed from {head.setup.partitions} to "
+                f"{self._setup.partitions}, which would split threads between them. "
+                "Start afresh under another RUMORWATCH_NAMESPACE."
+            )
         for name in Setup.__struct_fields__:
             old, new = getattr(head.setup, name), getattr(self._setup, name)
             if old != new:

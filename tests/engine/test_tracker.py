@@ -137,6 +137,13 @@ def test_state_from_another_setup_is_refused(minutes, encoder, named):
         Tracker(rig.store, Grid(minutes, LEVELS, WIDTH), encoder).offsets(0)
 
 
+def test_change_in_the_number_of_partitions_is_refused():
+    rig = Rig()
+    rig.send([post("s")])
+    with pytest.raises(UserError, match=r"from 1 to 3, .* afresh under another RUMORWATCH_NAMES"):
+        Tracker(rig.store, Grid(MINUTES, LEVELS, WIDTH), "x", partitions=3).offsets(0)
+
+
 def finding(minutes, **fields):
     return Finding(
         id="f", thread_id="s", basis="authority", label="false", at=at(minutes), text="No", **fields
