@@ -46,12 +46,14 @@ def track(
     minutes: Sequence[int],
     depth_levels: int,
     state: Path | None = None,
+    *,
+    endless: bool = False,
 ) -> Iterator[list[Checkpoint]]:
-    """Yield checkpoints as they fall due."""
+    """Yield checkpoints as they fall due. If the batches never end, one may leave work to more."""
     with closing(SqliteStore(state)) as store:
         tracker = Tracker(store, Grid(minutes, depth_levels, reader.width), reader.identity)
         for batch in batches:
-            yield from tracker.advance(0, batch)
+            yield from tracker.advance(0, batch, settle=not endless)
 
 
 class Embedded:
@@ -79,10 +81,10 @@ class Embedded:
             yield from self.verdicts(_with_findings(batches, background))
 
     def verdicts(
-        self, batches: Iterable[Batch], state: Path | None = None
+        self, batches: Iterable[Batch], state: Path | None = None, *, endless: bool = False
     ) -> Iterator[list[Verdict]]:
         """With a file for the state, a list comes again unless the next was asked for."""
-        due = track(batches, self.reader, self._minutes, self._depth_levels, state)
+        due = track(batches, self.reader, self._minutes, self._depth_levels, state, endless=endless)
         return map(self._scorer.score, due)
 
 

@@ -1,7 +1,7 @@
 """The engine in one process, feeding a console: from a replay, Bluesky and HTTP."""
 
 import asyncio
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext
 from itertools import chain, repeat
@@ -16,6 +16,7 @@ from streamer.console.readmodel import News
 from streamer.embedded import Embedded
 from streamer.engine.tracker import Batch
 from streamer.matcher.background import Background
+from streamer.stores.sqlite import disk_errors
 
 if TYPE_CHECKING:
     from replay.live.follower import Follower
@@ -39,10 +40,14 @@ def run_monitor(
     for posts in desk.queries.all_posts():
         matcher.take(posts)
         desk.health.report(0, {})
-    with closing(Background(matcher)) as background:
+    with (
+        disk_errors(state and state.parent),
+        closing(Background(matcher)) as background,
+        closing(_batches(engine, background, desk, replay)) as arriving,
+    ):
         # The findings come again in case a crash fell between the read model and the engine.
-        batches = chain([Batch(findings=findings)], _batches(engine, background, desk, replay))
-        for verdicts in engine.verdicts(batches, state):
+        batches = chain([Batch(findings=findings)], arriving)
+        for verdicts in engine.verdicts(batches, state, endless=True):
             desk.model.take(News(verdicts))
             if show:
                 show(verdicts)
@@ -62,21 +67,24 @@ def followed(follower: "Follower", desk: Desk) -> Generator[None]:
 
 def _batches(
     engine: Embedded, matcher: Background, desk: Desk, replay: Iterable[Batch | None]
-) -> Iterator[Batch]:
+) -> Generator[Batch]:
     """The next batch is asked for only once the last, and its verdicts, are stored."""
     clocks: dict[str, int] = {}
     count = 0
     for replayed in chain(replay, repeat(None)):
         delivery = desk.inbox.take(0 if replayed else _IDLE_SECONDS)
-        posts = [each for each in delivery.messages if isinstance(each, Post)]
-        resolutions = [each for each in delivery.messages if isinstance(each, Act)]
-        desk.ledger.add(resolutions)
-        clocks |= (replayed.clocks if replayed else {}) | {LIVE: _live_clock(posts, desk)}
-        readings = [*(replayed.readings if replayed else ()), *engine.reader.read(posts)]
-        findings = matcher.exchange([*(reading.post for reading in readings), *resolutions])
-        desk.model.take(News(posts=[each.counted for each in readings], findings=findings))
-        yield Batch(readings, findings, clocks=clocks)
-        delivery.confirm()
+        try:
+            posts = [each for each in delivery.messages if isinstance(each, Post)]
+            resolutions = [each for each in delivery.messages if isinstance(each, Act)]
+            desk.ledger.add(resolutions)
+            clocks |= (replayed.clocks if replayed else {}) | {LIVE: _live_clock(posts, desk)}
+            readings = [*(replayed.readings if replayed else ()), *engine.reader.read(posts)]
+            findings = matcher.exchange([*(reading.post for reading in readings), *resolutions])
+            desk.model.take(News(posts=[each.counted for each in readings], findings=findings))
+            yield Batch(readings, findings, clocks=clocks)
+            delivery.confirm()
+        finally:
+            delivery.fail("The monitor stopped before it had stored them.")  # unless confirmed
         count += len(readings)
         desk.health.report(count, {"engine": desk.inbox.waiting})
 

@@ -1,6 +1,7 @@
 """Folding posts and findings into thread state. Their order and their repeats change nothing."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -9,6 +10,7 @@ from model.stance import Reading
 from model.summary import pack
 from model.times import to_micros
 from streamer.engine.ledger import FULL_WEIGHT, Grid, Ledger
+from streamer.engine.settling import Settling, parent_of
 from streamer.engine.state import StoredPost, Thread, Version
 from streamer.engine.workspace import OpenThread, Workspace
 
@@ -19,8 +21,7 @@ class Fold:
     def __init__(self, workspace: Workspace, grid: Grid) -> None:
         self._workspace = workspace
         self._ledger = Ledger(workspace, grid)
-        # A reply with no known parent is at depth 1, and the last level takes all below it.
-        self._max_lineage = grid.depth_levels - 2
+        self._settling = Settling(workspace, self._ledger, grid)
 
     def run(self, readings: Sequence[Reading], findings: Sequence[Finding]) -> None:
         posts = [reading.post for reading in readings]
@@ -37,9 +38,9 @@ class Fold:
                 (sources if post.is_source else replies).append((thread, post.id, _stored(reading)))
 
         self._take_sources(sources)
+        self._settling.recount()
         moved = self._take_replies([reply for reply in replies if not reply[0].state.deleted])
-        while moved:
-            moved = self._relink_children(moved)
+        self._settling.relink(moved)
         self._ledger.close()
         for finding in findings:
             _take_finding(self._workspace.threads[finding.feed, finding.thread_id].state, finding)
@@ -55,7 +56,6 @@ class Fold:
             thread.state.start = created_at
 
     def _take_sources(self, arrivals: list[Arrival]) -> None:
-        starts = {}
         for thread, _, arrived in arrivals:
             state = thread.state
             if state.deleted:
@@ -64,73 +64,46 @@ class Fold:
             elif source := _superseding(arrived, state.source):
                 state.source = source
                 state.invalidate()
-                starts[thread] = source.created_at
+                self._settling.set_start(thread, source.created_at)
 
-        # Every reply's interval follows from the source's time: count those that came before it.
-        starts = {thread: start for thread, start in starts.items() if start != thread.state.start}
-        self._workspace.load_all(starts)
-        for thread, start in starts.items():
-            for reply_id, reply in thread.replies.items():
-                self._ledger.enter(thread, reply_id, reply, -1)
-            thread.state.start = start
-            for reply_id, reply in thread.replies.items():
-                self._ledger.enter(thread, reply_id, reply, 1)
-
-    def _take_replies(self, arrivals: list[Arrival]) -> set[tuple[OpenThread, str]]:
+    def _take_replies(self, arrivals: list[Arrival]) -> list[tuple[OpenThread, str]]:
         """Returns the replies whose children may now be at another depth."""
         self._workspace.load((thread, reply_id) for thread, reply_id, _ in arrivals)
         self._workspace.load(
             [
                 (thread, parent_id)
                 for thread, reply_id, arrived in arrivals
-                for parent_id in map(_parent_id, (arrived, thread.replies[reply_id]))
+                for parent_id in map(parent_of, (arrived, thread.replies[reply_id]))
                 if parent_id
             ]
         )
-        moved = set()
-        for thread, reply_id, arrived in arrivals:
+        moved = []
+        for thread, reply_id, arrived in _parents_first(arrivals):
             old = thread.replies[reply_id]
             if not (reply := _superseding(arrived, old)):
                 continue
-            for version, present in ((old, False), (reply, True)):
-                if parent_id := _parent_id(version):
-                    group = _children_group(parent_id)
-                    self._workspace.set_member(thread, group, reply_id.encode(), present)
-            reply.lineage = self._lineage(thread, reply)
-            self._replace(thread, reply_id, reply)
+            self._settling.index(thread, reply_id, old, reply)
+            reply.lineage = self._settling.lineage(thread, reply)
+            self._ledger.enter(thread, reply_id, old, -1)
+            self._ledger.enter(thread, reply_id, reply, 1)
+            self._workspace.put(thread, reply_id, reply)
             if _place(old) != _place(reply):
-                moved.add((thread, reply_id))
+                moved.append((thread, reply_id))
         return moved
 
-    def _relink_children(self, parents: set[tuple[OpenThread, str]]) -> set[tuple[OpenThread, str]]:
-        """Take a change one level down. Lineages are capped, so this ends, even in a cycle."""
-        groups = [(thread, _children_group(parent_id)) for thread, parent_id in parents]
-        children = [
-            (thread, member.decode())
-            for (thread, _), members in zip(groups, self._workspace.members(groups), strict=True)
-            for member in members
-        ]
-        self._workspace.load(children)
-        moved = set()
-        for thread, child_id in children:
-            child = thread.replies[child_id]
-            assert child is not None
-            if (lineage := self._lineage(thread, child)) != child.lineage:
-                self._replace(thread, child_id, replace(child, lineage=lineage))
-                moved.add((thread, child_id))
-        return moved
 
-    def _lineage(self, thread: OpenThread, reply: StoredPost) -> list[int]:
-        parent = thread.replies.get(_parent_id(reply))
-        if parent is None or parent.version is None or reply.version is None:
-            return []
-        lead = parent.created_at - reply.created_at
-        return [max(0, lead + delay) for delay in [0, *parent.lineage][: self._max_lineage]]
-
-    def _replace(self, thread: OpenThread, reply_id: str, reply: StoredPost) -> None:
-        self._ledger.enter(thread, reply_id, thread.replies[reply_id], -1)
-        self._ledger.enter(thread, reply_id, reply, 1)
-        self._workspace.put(thread, reply_id, reply)
+def _parents_first(arrivals: list[Arrival]) -> Iterator[Arrival]:
+    """Any order gives the same sums. In this one, a chain that came backwards is linked once."""
+    waiting: dict[tuple[OpenThread, str], list[Arrival]] = defaultdict(list)
+    for arrival in arrivals:
+        waiting[arrival[:2]].append(arrival)
+    for thread, reply_id in list(waiting):
+        chain = []
+        while versions := waiting.pop((thread, reply_id), None):
+            chain.append(versions)
+            reply_id = parent_of(versions[0][2])
+        for versions in reversed(chain):
+            yield from versions
 
 
 def _stored(reading: Reading) -> StoredPost:
@@ -158,17 +131,9 @@ def _superseding(new: StoredPost, old: StoredPost | None) -> StoredPost | None:
     return replace(old, created_at=new.created_at) if new.created_at < old.created_at else None
 
 
-def _parent_id(post: StoredPost | None) -> str:
-    return post.version.parent_id if post and post.version else ""
-
-
 def _place(post: StoredPost | None) -> tuple[int, list[int]] | None:
     """All that a post's children depend on."""
     return (post.created_at, post.lineage) if post and post.version else None
-
-
-def _children_group(parent_id: str) -> bytes:
-    return b"children:" + parent_id.encode()
 
 
 def _take_finding(state: Thread, finding: Finding) -> None:

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
@@ -51,28 +52,24 @@ class Ledger:
 
     def enter(self, thread: OpenThread, reply_id: str, reply: StoredPost | None, sign: int) -> None:
         """Count a reply (`sign` 1) or undo that (-1). Nothing counts until the source is there."""
-        if reply is None or reply.version is None or thread.state.start is None:
+        if reply is None or (place := self._place(thread, reply_id, reply)) is None:
             return
-        age = reply.created_at - thread.state.start
-        index = self._grid.interval(age)
-        if index is None:
-            return
+        age, index = place
         stance, levels = STANCES.index(reply.stance), self._grid.depth_levels
         row = self._tally(thread, index)[stance]
         row[levels:] += sign * unpack(reply.vector, 1, self._grid.width)[0]
-
-        # Equation 6. A reply sinks a level at the checkpoint that first knows each ancestor.
         row[1] += sign
-        for depth, delay in enumerate(reply.lineage, start=1):
-            if (known := self._grid.interval(age + delay)) is not None:
-                later = self._tally(thread, known)[stance]
-                later[depth] -= sign
-                later[depth + 1] += sign
-
+        self._sink(thread, reply, age, sign)
         if reply.weight:
             rank = b"%0*d" % (_RANK_DIGITS, FULL_WEIGHT - reply.weight) + reply_id.encode()
             self._workspace.set_member(thread, _reasons_group(index), rank, sign > 0)
             self._reranked.add((thread, index))
+
+    def relink(self, thread: OpenThread, reply_id: str, old: StoredPost, new: StoredPost) -> None:
+        """Count a reply at another depth. The two differ in their lineage alone."""
+        if place := self._place(thread, reply_id, old):
+            self._sink(thread, old, place[0], -1)
+            self._sink(thread, new, place[0], 1)
 
     def close(self) -> None:
         """Write back the intervals that changed, and mark the verdicts that they outdate."""
@@ -91,6 +88,27 @@ class Ledger:
                 assert state.start is not None
                 state.invalidate(self._grid.as_of(state.start, index))
 
+    def _place(
+        self, thread: OpenThread, reply_id: str, reply: StoredPost
+    ) -> tuple[int, int] | None:
+        """Return a reply's age and interval, if it counts."""
+        start = thread.state.start_for(reply_id)
+        if reply.version is None or start is None:
+            return None
+        index = self._grid.interval(reply.created_at - start)
+        return None if index is None else (reply.created_at - start, index)
+
+    def _sink(self, thread: OpenThread, reply: StoredPost, age: int, sign: int) -> None:
+        """Equation 6. A reply sinks a level at the checkpoint that first knows each ancestor."""
+        stance, depth = STANCES.index(reply.stance), 1
+        for delay, run in groupby(reply.lineage):
+            deeper = depth + len(list(run))
+            if (known := self._grid.interval(age + delay)) is not None:
+                row = self._tally(thread, known)[stance]
+                row[depth] -= sign
+                row[deeper] += sign
+            depth = deeper
+
     def _tally(self, thread: OpenThread, index: int) -> Tally:
         if (thread, index) not in self._tallies:
             self._tallies[thread, index] = self._grid.tally(thread.state.intervals.get(index))
@@ -102,7 +120,7 @@ class Ledger:
         best = {
             place: [rank[_RANK_DIGITS:].decode() for rank in ranks]
             for place, ranks in zip(
-                places, self._workspace.members(groups, MAX_REASONS), strict=True
+                places, self._workspace.first_members(groups, MAX_REASONS), strict=True
             )
         }
         self._workspace.load((thread, id_) for (thread, _), ids in best.items() for id_ in ids)

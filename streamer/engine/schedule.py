@@ -24,7 +24,7 @@ class Schedule:
     def fire(self, thread: OpenThread, clock: int) -> tuple[list[Checkpoint], int | None]:
         """Number and return what is due by `clock`, and say when the thread is next due."""
         state = thread.state
-        if state.start is None:
+        if state.start is None or not state.is_settled:
             return [], None
         findings = [Finding.model_validate_json(raw) for raw in state.findings.values()]
         findings = sorted((f for f in findings if not f.withdrawn), key=lambda f: (f.at, f.id))

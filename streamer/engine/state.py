@@ -8,7 +8,7 @@ from pydantic_core import to_json
 from model.messages import Post, Stance
 from model.times import END_OF_TIME, to_micros
 
-FORMAT = 1
+FORMAT = 2
 
 _DETAILS = ("author", "url", "platform", "meta")
 
@@ -63,6 +63,14 @@ class Interval(Struct, array_like=True):
     reasons: list[Reason]
 
 
+class Recount(Struct, array_like=True):
+    """A pass over the replies, in order of id, that counts them from another time."""
+
+    old_start: int | None
+    new_start: int
+    after: str = ""  # the last reply that it has reached
+
+
 class Thread(Struct, array_like=True):
     source: StoredPost | None = None
     start: int | None = None  # the source's time
@@ -71,6 +79,20 @@ class Thread(Struct, array_like=True):
     findings: dict[str, bytes] = {}  # by id, as JSON
     revisions: dict[int, int] = {}  # the last one published for each as_of
     stale_from: int = -END_OF_TIME  # verdicts from this as_of on are unpublished or out of date
+    recount: Recount | None = None
+    # Replies whose children may be at a wrong depth, each with the last child that is put right.
+    relinking: dict[str, str] = {}
+
+    @property
+    def is_settled(self) -> bool:
+        """Say whether the intervals are right. Until they are, the thread's verdicts wait."""
+        return not (self.recount or self.relinking)
+
+    def start_for(self, reply_id: str) -> int | None:
+        """Return the time from which the intervals count this reply, if they count it."""
+        if self.recount is None:
+            return self.start
+        return self.recount.new_start if reply_id <= self.recount.after else self.recount.old_start
 
     def invalidate(self, as_of: int = -END_OF_TIME) -> None:
         self.stale_from = min(self.stale_from, as_of)

@@ -29,6 +29,14 @@ class Group(NamedTuple):
     name: bytes
 
 
+class Page(NamedTuple):
+    """A group's first members, of those that sort after `after`."""
+
+    group: Group
+    limit: int
+    after: bytes = b""
+
+
 @dataclass
 class Changes:
     """One transaction. Threads are erased first, and those in `fields` are kept for `KEEP`."""
@@ -37,9 +45,10 @@ class Changes:
     outbox: bytes = b""
     erased: set[bytes] = field(default_factory=set)
     fields: dict[Field, bytes] = field(default_factory=dict)
-    # True adds a member and False removes it. A member never starts with the byte 255.
+    # True adds a member and False removes it. A member is not empty, and has no byte 255.
     members: dict[Group, dict[bytes, bool]] = field(default_factory=dict)
     # For each feed and thread id: when it is next due, or None to take it off the queue.
+    # A feed's queue is kept for `KEEP` after it was last named here.
     due: dict[tuple[str, str], int | None] = field(default_factory=dict)
 
 
@@ -50,16 +59,14 @@ class Store(Protocol):
 
     def get(self, partition: int, fields: Sequence[Field]) -> list[bytes | None]: ...
 
-    def get_all(self, partition: int, threads: Sequence[bytes]) -> list[dict[bytes, bytes]]:
-        """Return every field of each thread."""
-
-    def members(
-        self, partition: int, groups: Sequence[tuple[Group, int | None]]
-    ) -> list[list[bytes]]:
-        """Return each group's members in order, up to its limit if it has one."""
+    def members(self, partition: int, pages: Sequence[Page]) -> list[list[bytes]]:
+        """Return each page's members in order."""
 
     def due(self, partition: int, feed: str, until: int, limit: int) -> list[str]:
         """Return the threads that are due by `until`, inclusive, earliest first."""
 
     def commit(self, partition: int, expected_head: bytes | None, changes: Changes) -> None:
         """Apply all the changes, or none and raise `ConflictError` if the head is another."""
+
+    def expire(self, partition: int) -> None:
+        """Drop some of what has been kept for long enough, unless the store does so itself."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from msgspec import msgpack
+from msgspec import DecodeError, msgpack
 
 from model.errors import UserError
 from model.messages import Finding
@@ -18,6 +18,8 @@ from streamer.engine.workspace import Workspace
 
 # Bounds the memory and the size of a transaction when a clock jumps past many threads.
 _THREADS_PER_COMMIT = 500
+_UNSETTLED_PER_COMMIT = 128
+_REMEDY = "on Kafka run `rumorwatch rebuild`, or start afresh under another RUMORWATCH_NAMESPACE."
 
 
 @dataclass
@@ -45,16 +47,22 @@ class Tracker:
         """Return how far the stored state has read each topic."""
         return self._decode(self._store.head(partition)).offsets
 
-    def advance(self, partition: int, batch: Batch) -> Iterator[list[Checkpoint]]:
+    def advance(
+        self, partition: int, batch: Batch, *, settle: bool = False
+    ) -> Iterator[list[Checkpoint]]:
         """Store a batch, and yield the checkpoints that are due.
 
         Ask for the next list only when the last is published. Until then it stays in the store's
         outbox, and comes again from whoever next advances the partition.
+
+        A post that moves thousands of stored replies leaves its thread unsettled. Later batches,
+        empty ones too, do that work and yield its checkpoints. With `settle`, none is left.
         """
+        self._store.expire(partition)
         more = True
         while more:
             try:
-                checkpoints, commit, clocks, more = self._step(partition, batch)
+                checkpoints, commit, clocks, more = self._step(partition, batch, settle)
             except ConflictError:
                 continue  # folding is idempotent, so the batch can go on top of the other's work
             if checkpoints:
@@ -63,7 +71,7 @@ class Tracker:
             batch = Batch(clocks=clocks)
 
     def _step(
-        self, partition: int, batch: Batch
+        self, partition: int, batch: Batch, settle: bool
     ) -> tuple[list[Checkpoint], int, dict[str, int], bool]:
         # 1. Take over whatever a crash left unpublished.
         stored_head = self._store.head(partition)
@@ -73,15 +81,19 @@ class Tracker:
             outbox = msgpack.decode(self._store.outbox(partition), type=list[bytes])
             checkpoints = [Checkpoint.model_validate_json(raw) for raw in outbox]
 
-        # 2. Fold the batch into its threads.
+        # 2. Fold the batch into its threads, and do some of the work that others left.
         workspace = Workspace(self._store, partition)
+        unsettled = workspace.open_unsettled(_UNSETTLED_PER_COMMIT)
         continue_revisions(workspace, batch.published)
         Fold(workspace, self._grid).run(batch.readings, batch.findings)
 
         # 3. Move the clocks, and open the threads that they have reached.
         feeds = {feed for feed, _ in workspace.threads} | batch.ticks.keys()
         clocks = workspace.advance_clocks(feeds - batch.clocks.keys(), batch.ticks) | batch.clocks
-        more = False
+        more = settle and (
+            unsettled == _UNSETTLED_PER_COMMIT
+            or not all(thread.state.is_settled for thread in workspace.threads.values())
+        )
         for feed, clock in clocks.items():
             due = self._store.due(partition, feed, clock, _THREADS_PER_COMMIT)
             workspace.open((feed, thread_id) for thread_id in due)
@@ -94,8 +106,8 @@ class Tracker:
             workspace.set_due(thread, upcoming)
 
         # 5. Commit state, offsets and checkpoints together.
-        changes = workspace.changes()
-        if changes.fields or batch.offsets or head.has_outbox:
+        changes = workspace.changes(head.commits)
+        if changes.fields or changes.due or batch.offsets or head.has_outbox:
             head.commits += 1
             head.has_outbox = bool(checkpoints)
             for topic, offset in batch.offsets.items():
@@ -108,7 +120,13 @@ class Tracker:
     def _decode(self, stored: bytes | None) -> PartitionHead:
         if stored is None:
             return PartitionHead(self._setup)
-        head = msgpack.decode(stored, type=PartitionHead)
+        try:
+            head = msgpack.decode(stored, type=PartitionHead)
+        except DecodeError:
+            raise UserError(
+                f"the stored state is not in format {FORMAT}. "
+                f"Go back to the rumorwatch that wrote it, or {_REMEDY}"
+            ) from None
         if head.setup.partitions != self._setup.partitions:
             # A rebuild cannot help: each thread's records stay in the partition that it had.
             raise UserError(
@@ -121,7 +139,6 @@ class Tracker:
             if old != new:
                 raise UserError(
                     f"the stored state was built with {name} {old}, and this run has {new}. "
-                    "Go back to that setting, or on Kafka run `rumorwatch rebuild`, "
-                    "or start afresh under another RUMORWATCH_NAMESPACE."
+                    f"Go back to that setting, or {_REMEDY}"
                 )
         return head

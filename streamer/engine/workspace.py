@@ -1,16 +1,17 @@
 """One batch's view of a partition: reads in bulk, and keeps its writes until the commit."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from msgspec import msgpack
+from msgspec import json, msgpack
 
 from model.times import END_OF_TIME
 from streamer.engine.state import StoredPost, Thread
-from streamer.engine.store import Changes, Field, Group, Store
+from streamer.engine.store import Changes, Field, Group, Page, Store
 
 _THREAD = b"thread"
 _REPLY = b"reply:"
+_UNSETTLED = ""  # the queue of threads with work left over. No feed has this name.
 
 _decode_thread = msgpack.Decoder(Thread).decode
 _decode_post = msgpack.Decoder(StoredPost).decode
@@ -25,6 +26,7 @@ class OpenThread:
     key: bytes
     state: Thread
     in_store: bool
+    was_unsettled: bool
     replies: dict[str, StoredPost | None] = field(default_factory=dict)  # None: never seen
     written: set[str] = field(default_factory=set)
 
@@ -42,7 +44,16 @@ class Workspace:
         stored = self._store.get(self._partition, [Field(key, _THREAD) for key in keys.values()])
         for (name, key), raw in zip(keys.items(), stored, strict=True):
             state = _decode_thread(raw) if raw else Thread()
-            self.threads[name] = OpenThread(*name, key, state, in_store=raw is not None)
+            self.threads[name] = OpenThread(*name, key, state, bool(raw), not state.is_settled)
+
+    def open_unsettled(self, limit: int) -> int:
+        """Open the threads whose left-over work has waited longest, and return their number."""
+        queued = self._store.due(self._partition, _UNSETTLED, END_OF_TIME, limit)
+        names = [json.decode(each, type=tuple[str, str]) for each in queued]
+        self.open(names)
+        for name in names:
+            self.threads[name].was_unsettled = True  # even if it has expired since
+        return len(names)
 
     def load(self, wanted: Iterable[tuple[OpenThread, str]]) -> None:
         """Bring replies into their threads' `replies`."""
@@ -57,14 +68,6 @@ class Workspace:
         for (thread, reply_id), raw in zip(missing, stored, strict=True):
             thread.replies[reply_id] = _decode_post(raw) if raw else None
 
-    def load_all(self, threads: Iterable[OpenThread]) -> None:
-        stored = [thread for thread in threads if thread.in_store]
-        everything = self._store.get_all(self._partition, [thread.key for thread in stored])
-        for thread, fields in zip(stored, everything, strict=True):
-            for name, raw in fields.items():
-                if name.startswith(_REPLY):
-                    thread.replies.setdefault(name[len(_REPLY) :].decode(), _decode_post(raw))
-
     def put(self, thread: OpenThread, reply_id: str, reply: StoredPost) -> None:
         thread.replies[reply_id] = reply
         thread.written.add(reply_id)
@@ -77,25 +80,55 @@ class Workspace:
     def set_member(self, thread: OpenThread, group: bytes, member: bytes, present: bool) -> None:
         self._changes.members.setdefault(Group(thread.key, group), {})[member] = present
 
-    def members(
-        self, groups: list[tuple[OpenThread, bytes]], limit: int | None = None
+    def first_members(
+        self, groups: list[tuple[OpenThread, bytes]], limit: int
     ) -> list[list[bytes]]:
         """Return each group's first members, as they will be after the commit."""
-        pending = [self._changes.members.get(Group(t.key, name), {}) for t, name in groups]
-        # Any pending change may remove a stored member, so that many more are read.
-        asked = [
-            (Group(thread.key, name), limit and limit + len(changed))
-            for (thread, name), changed in zip(groups, pending, strict=True)
-            if thread.in_store
-        ]
-        stored = iter(self._store.members(self._partition, asked))
+        pending = [self._pending(thread, name) for thread, name in groups]
+        # Any pending removal may be of a stored member, so that many more are read.
+        stored = self._stored_members(
+            [
+                (thread, name, limit + len(changed) - sum(changed.values()), "")
+                for (thread, name), changed in zip(groups, pending, strict=True)
+            ]
+        )
         merged = (
-            dict.fromkeys(next(stored) if thread.in_store else (), True) | changed
-            for (thread, _), changed in zip(groups, pending, strict=True)
+            dict.fromkeys(members, True) | changed
+            for members, changed in zip(stored, pending, strict=True)
         )
         return [
             sorted(m for m, present in members.items() if present)[:limit] for members in merged
         ]
+
+    def next_ids(
+        self, places: list[tuple[OpenThread, bytes, str]], limit: int
+    ) -> list[tuple[list[str], str | None]]:
+        """Return each group's ids after the given one, and where to go on from if more may follow.
+
+        The limit is on those that are read from the store. This batch's come with the first page.
+        """
+        stored = self._stored_members([(t, name, limit, after) for t, name, after in places])
+        pages = []
+        for (thread, name, after), members in zip(places, stored, strict=True):
+            pending = self._pending(thread, name)
+            found = dict.fromkeys(members if after else [*members, *pending])
+            ids = [member.decode() for member in found if pending.get(member, True)]
+            pages.append((ids, members[-1].decode() if len(members) == limit else None))
+        return pages
+
+    def _pending(self, thread: OpenThread, name: bytes) -> dict[bytes, bool]:
+        return self._changes.members.get(Group(thread.key, name), {})
+
+    def _stored_members(
+        self, asked: Sequence[tuple[OpenThread, bytes, int, str]]
+    ) -> list[list[bytes]]:
+        pages = [
+            Page(Group(thread.key, name), limit, after.encode())
+            for thread, name, limit, after in asked
+            if thread.in_store
+        ]
+        stored = iter(self._store.members(self._partition, pages))
+        return [next(stored) if thread.in_store else [] for thread, *_ in asked]
 
     def advance_clocks(self, feeds: set[str], ticks: dict[str, int]) -> dict[str, int]:
         """Return these feeds' stored clocks, moved forward by any ticks and never back."""
@@ -103,22 +136,30 @@ class Workspace:
         stored = self._store.get(self._partition, list(places.values()))
         clocks = {}
         for feed, raw in zip(places, stored, strict=True):
-            clocks[feed] = int(raw) if raw else -END_OF_TIME
-            if ticks.get(feed, -END_OF_TIME) > clocks[feed]:
-                clocks[feed] = ticks[feed]
+            clocks[feed] = max(int(raw) if raw else -END_OF_TIME, ticks.get(feed, -END_OF_TIME))
+            # Written even if it has not moved, so that it is kept as long as the feed's threads.
+            if clocks[feed] > -END_OF_TIME:
                 self._changes.fields[places[feed]] = b"%d" % clocks[feed]
         return clocks
 
     def set_due(self, thread: OpenThread, at: int | None) -> None:
         self._changes.due[thread.feed, thread.id] = at
 
-    def changes(self) -> Changes:
-        fields = self._changes.fields
-        for thread in self.threads.values():
+    def changes(self, turn: int) -> Changes:
+        """`turn` rises with each commit. It puts unsettled threads at the back of their queue."""
+        fields, blank = self._changes.fields, Thread()
+        for name, thread in self.threads.items():
+            settled = thread.state.is_settled
+            if thread.was_unsettled or not settled:
+                self._changes.due[_UNSETTLED, json.encode(name).decode()] = (
+                    None if settled else turn
+                )
+            if not thread.in_store and not thread.written and thread.state == blank:
+                continue  # a queue's entry must not bring back a thread that has expired
             fields[Field(thread.key, _THREAD)] = msgpack.encode(thread.state)
             for reply_id in thread.written:
-                name = _REPLY + reply_id.encode()
-                fields[Field(thread.key, name)] = msgpack.encode(thread.replies[reply_id])
+                place = Field(thread.key, _REPLY + reply_id.encode())
+                fields[place] = msgpack.encode(thread.replies[reply_id])
         return self._changes
 
 

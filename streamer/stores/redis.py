@@ -1,17 +1,29 @@
 """The store of cluster mode. A thread is a hash of its fields and a sorted set of its members."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import redis
 from redis.backoff import NoBackoff
+from redis.exceptions import NoPermissionError
 from redis.retry import Retry
 
 from model import times
 from model.errors import UserError
-from streamer.engine.store import KEEP, Changes, ConflictError, Field, Group
+from streamer.engine.store import KEEP, Changes, ConflictError, Field, Group, Page
+
+log = logging.getLogger(__name__)
+
+
+class Memory(NamedTuple):
+    """What Redis says of its memory. Sizes are in bytes."""
+
+    used: int
+    limit: int  # 0 if there is none
+    evicted_keys: int  # since the server started
 
 
 class RedisStore:
@@ -21,10 +33,11 @@ class RedisStore:
         self._redis: Any = redis.Redis.from_url(
             url, socket_connect_timeout=5, socket_timeout=30, retry=Retry(NoBackoff(), 0)
         )
+        self._address = address = urlsplit(url).netloc.rpartition("@")[2]  # without the password
         try:
             self._redis.ping()
+            self._answers_info = self.memory() is not None
         except redis.RedisError as error:
-            address = urlsplit(url).netloc.rpartition("@")[2]  # without the password
             if isinstance(error, redis.AuthenticationError | redis.ResponseError):
                 raise UserError(
                     f"Redis at {address} refuses us: {error} Check RUMORWATCH_REDIS."
@@ -33,9 +46,32 @@ class RedisStore:
                 f"no Redis at {address}. "
                 "Start one with `rumorwatch services`, or set RUMORWATCH_REDIS."
             ) from None
+        if not self._answers_info:
+            log.warning(
+                "Redis at %s refuses INFO, so keys that it evicts would go unnoticed. "
+                "Allow INFO, or make sure that maxmemory-policy is noeviction.",
+                address,
+            )
 
     def close(self) -> None:
         self._redis.close()
+
+    def memory(self) -> Memory | None:
+        """Raises `UserError` if Redis may evict keys. Returns None if it will not say."""
+        # Hosted servers turn CONFIG off, but not INFO.
+        try:
+            memory, stats = self._redis.pipeline(False).info("memory").info("stats").execute()
+        except redis.ResponseError as error:
+            if isinstance(error, NoPermissionError) or "unknown command" in str(error):
+                return None
+            raise
+        limit, policy = memory.get("maxmemory", 0), memory.get("maxmemory_policy", "noeviction")
+        if limit and policy != "noeviction":
+            raise UserError(
+                f"Redis at {self._address} has maxmemory-policy {policy}, so it would drop threads "
+                "when it is full, and their counts would be wrong. Set it to noeviction."
+            )
+        return Memory(memory.get("used_memory", 0), limit, stats.get("evicted_keys", 0))
 
     def drop_namespace(self) -> None:
         for key in self._redis.scan_iter(f"{{{self._namespace}:*", count=1000):
@@ -58,22 +94,14 @@ class RedisStore:
         values = dict(zip(names, map(iter, pipe.execute()), strict=True))
         return [next(values[thread]) for thread, _ in fields]
 
-    def get_all(self, partition: int, threads: Sequence[bytes]) -> list[dict[bytes, bytes]]:
+    def members(self, partition: int, pages: Sequence[Page]) -> list[list[bytes]]:
         pipe = self._redis.pipeline(transaction=False)
-        for thread in threads:
-            pipe.hgetall(self._key(partition, b"fields", thread))
-        return list(pipe.execute())
-
-    def members(
-        self, partition: int, groups: Sequence[tuple[Group, int | None]]
-    ) -> list[list[bytes]]:
-        pipe = self._redis.pipeline(transaction=False)
-        for group, limit in groups:
+        for group, limit, after in pages:
             key, prefix = self._key(partition, b"members", group.thread), _prefix(group)
-            pipe.zrangebylex(key, b"[" + prefix, b"(" + prefix + b"\xff", 0, limit or -1)
+            pipe.zrangebylex(key, b"(" + prefix + after, b"(" + prefix + b"\xff", 0, limit)
         return [
-            [member[len(_prefix(group)) :] for member in members]
-            for (group, _), members in zip(groups, pipe.execute(), strict=True)
+            [member[len(_prefix(page.group)) :] for member in members]
+            for page, members in zip(pages, pipe.execute(), strict=True)
         ]
 
     def due(self, partition: int, feed: str, until: int, limit: int) -> list[str]:
@@ -81,18 +109,35 @@ class RedisStore:
         return [raw.decode() for raw in self._redis.zrangebyscore(key, "-inf", until, 0, limit)]
 
     def commit(self, partition: int, expected_head: bytes | None, changes: Changes) -> None:
-        head = self._key(partition, b"head")
+        head, outbox, evicted = (self._key(partition, k) for k in (b"head", b"outbox", b"evicted"))
         with self._redis.pipeline() as pipe:
             pipe.watch(head)
-            if pipe.get(head) != expected_head:
+            stored_head, evicted_before = pipe.mget(head, evicted)
+            if stored_head != expected_head:
                 raise ConflictError
+            # When Redis is full it refuses the whole transaction, and never stops halfway.
             pipe.multi()
-            pipe.mset({head: changes.head, self._key(partition, b"outbox"): changes.outbox})
+            pipe.mset({head: changes.head, outbox: changes.outbox})
+            if memory := self._answers_info and self.memory():
+                self._check_nothing_evicted(evicted_before, memory)
+                pipe.set(evicted, memory.evicted_keys)
             self._write(pipe, partition, changes)
             try:
                 pipe.execute()
             except redis.WatchError:
                 raise ConflictError from None
+
+    def expire(self, partition: int) -> None:
+        """Redis does so itself."""
+
+    def _check_nothing_evicted(self, before: bytes | None, memory: Memory) -> None:
+        """The policy may have been another for a while, between two commits."""
+        if before is not None and memory.evicted_keys > int(before):
+            raise UserError(
+                f"Redis at {self._address} has evicted keys, so counts may be wrong. Keep its "
+                "maxmemory-policy at noeviction, stop the agents and workers, and run "
+                "`rumorwatch rebuild`."
+            )
 
     def _write(self, pipe: Any, partition: int, changes: Changes) -> None:
         for thread in changes.erased:

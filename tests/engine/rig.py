@@ -44,9 +44,9 @@ class Rig:
         ticks = {} if until is None else {feed: micros(until)}
         return Batch(READER.read(posts), findings, ticks)
 
-    def send(self, *arguments, **options):
+    def send(self, *arguments, settle=False, **options):
         """Returns what this batch published. `until` moves the clock, in minutes."""
-        due = self.tracker.advance(0, self.batch(*arguments, **options))
+        due = self.tracker.advance(0, self.batch(*arguments, **options), settle=settle)
         fresh = [each for checkpoints in due for c in checkpoints for each in unfold(c)]
         self.published += fresh
         return fresh

@@ -2,6 +2,7 @@
 
 import secrets
 from collections import defaultdict
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from model.times import to_micros
 from replay.pacing import paced
+from streamer.engine import settling
 from streamer.engine.tracker import Batch
 from streamer.stores.redis import RedisStore
 from tests.engine.rig import MINUTES, READER, Rig, reference
@@ -56,7 +58,7 @@ def deliver_badly(rig, posts, data):
             rig.restart()
         rig.send(waiting[:size], until)
         waiting = waiting[size:]
-    rig.send(until="end")
+    rig.send(until="end", settle=True)
 
 
 @seeded
@@ -67,12 +69,23 @@ def test_last_verdicts_depend_on_the_posts_alone(posts, data):
     assert rig.last() == reference(posts)
 
 
+@seeded
+@given(conversations(), st.lists(TIMES, max_size=2), st.integers(1, 3), st.data())
+def test_last_verdicts_are_the_same_when_work_is_left_to_later_batches(posts, starts, share, data):
+    posts = posts + [posts[0].model_copy(update={"created_at": at(-each)}) for each in starts]
+    rig = Rig()
+    with patch.object(settling, "REPLIES_PER_STEP", share):
+        deliver_badly(rig, posts, data)
+    assert rig.last().items() >= reference(posts).items()
+
+
 @pytest.mark.redis
 @settings(seeded, max_examples=60)
 @given(posts=conversations(), data=st.data())
 def test_last_verdicts_depend_on_the_posts_alone_in_redis(redis_url, posts, data):
     rig = Rig(RedisStore(redis_url, secrets.token_hex(6)))
-    deliver_badly(rig, posts, data)
+    with patch.object(settling, "REPLIES_PER_STEP", data.draw(st.sampled_from([1, 4096]))):
+        deliver_badly(rig, posts, data)
     assert rig.last() == reference(posts)
 
 

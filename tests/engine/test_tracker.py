@@ -1,12 +1,10 @@
-from collections import Counter
-
 import pytest
 
 from model.errors import UserError
 from model.messages import Finding
 from streamer.engine.ledger import Grid
+from streamer.engine.store import Changes, Field
 from streamer.engine.tracker import Batch, Tracker
-from streamer.stores.sqlite import SqliteStore
 from tests.engine.rig import LEVELS, MINUTES, READER, WIDTH, Rig, depths, micros, reference
 from tests.helpers import at, deletion, post
 
@@ -87,7 +85,8 @@ def test_deleted_source_ends_its_thread_with_one_verdict_that_is_current(store, 
     endings = [verdict for verdict in rig.published if verdict["content"] is None]
     assert endings == [max(rig.published, key=lambda v: (v["as_of"], v["revision"]))]
     assert endings[0]["as_of"] == at(60)
-    assert b"text of" not in b"".join(store.get_all(0, [b"4:live:s"])[0].values())
+    stored = [Field(b"4:live:s", name) for name in (b"thread", b"reply:a")]
+    assert b"text of" not in b"".join(filter(None, store.get(0, stored)))
 
 
 def test_feeds_have_their_own_clocks_and_state(store):
@@ -144,6 +143,13 @@ def test_change_in_the_number_of_partitions_is_refused():
         Tracker(rig.store, Grid(MINUTES, LEVELS, WIDTH), "x", partitions=3).offsets(0)
 
 
+def test_state_in_a_format_that_cannot_be_read_is_refused():
+    rig = Rig()
+    rig.store.commit(0, None, Changes(b"\x81\xa5later\x01"))
+    with pytest.raises(UserError, match=r"not in format .* `rumorwatch rebuild`"):
+        rig.send([post("s")])
+
+
 def finding(minutes, **fields):
     return Finding(
         id="f", thread_id="s", basis="authority", label="false", at=at(minutes), text="No", **fields
@@ -181,55 +187,6 @@ def test_finding_of_a_greater_revision_stands_and_revises_only_if_it_differs():
     assert rig.send(findings=[finding(10, revision=2)])[-1]["findings"] == ["f"]
     assert rig.send(findings=[finding(10, revision=4)]) == []
     assert rig.send(findings=[finding(10, withdrawn=True, revision=3)]) == []
-
-
-class CountingStore(SqliteStore):
-    def __init__(self):
-        super().__init__()
-        self.counts = Counter()
-
-    def get(self, partition, fields):
-        self.counts.update(calls=1, items=len(fields))
-        return super().get(partition, fields)
-
-    def get_all(self, partition, threads):
-        found = super().get_all(partition, threads)
-        self.counts.update(calls=1, items=sum(map(len, found)))
-        return found
-
-    def members(self, partition, groups):
-        found = super().members(partition, groups)
-        self.counts.update(calls=1, items=sum(map(len, found)))
-        return found
-
-    def commit(self, partition, expected_head, changes):
-        self.counts.update(calls=1, items=len(changes.fields))
-        super().commit(partition, expected_head, changes)
-
-
-def cost(earlier, batch):
-    rig = Rig(CountingStore())
-    rig.send(earlier, until="end")
-    rig.store.counts.clear()
-    assert rig.send(batch)
-    return rig.store.counts
-
-
-@pytest.mark.parametrize("parent", [lambda n: "s", lambda n: "r1", lambda n: f"r{n - 1}"])
-def test_work_for_a_post_does_not_grow_with_its_thread(parent):
-    def thread(size):
-        return [post("s"), *(post(f"r{n}", 1, parent(n), stance="deny") for n in range(2, size))]
-
-    new = [post("new", 1, "r2", stance="deny"), deletion("r5")]
-    small, large = cost(thread(50), new), cost(thread(2000), new)
-    assert large["calls"] == small["calls"]
-    assert large["items"] <= small["items"] + 3  # the best reasons may be other replies
-
-
-def test_round_trips_do_not_grow_with_the_batch():
-    sources = [post(f"t{n}", thread=f"t{n}") for n in range(300)]
-    replies = [post("r", 1, "unknown", f"t{n}", stance="deny") for n in range(300)]
-    assert cost(sources, replies)["calls"] == cost(sources, replies[:1])["calls"]
 
 
 def test_clock_of_one_batch_is_not_kept():
