@@ -1,5 +1,6 @@
 """The messages that users write and read. The JSON Schemas in the docs are generated from here."""
 
+import math
 import re
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
@@ -13,9 +14,10 @@ from pydantic import (
     JsonValue,
     StringConstraints,
     ValidationError,
+    field_validator,
     model_validator,
 )
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from model.errors import BadMessageError, explain
 from model.times import HOUR, MAX_AGE, to_micros
@@ -41,6 +43,12 @@ MAX_HINTS = 5  # the doubtful findings that count at once
 # These leave room on both sides for any offset from UTC and any checkpoint.
 _EARLIEST, _LATEST = datetime(1000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
 _EPOCH_DIGITS = (9, 10, 13)
+# The rest of a message is room for the ids, times and stance, which later stages may add or change.
+_MAX_CONTENT_BYTES = MAX_MESSAGE_BYTES - 8 * 1024
+# JSON spends at most six bytes on a character, so a post with no more than these is sure to fit.
+_FEW_CHARACTERS = _MAX_CONTENT_BYTES // 6 - 10
+_MAX_REASON_CHARACTERS = 1000
+_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 # An escaped backslash, a whole surrogate pair, or (in the group) half of one.
 _SURROGATES = re.compile(rb"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
 
@@ -62,7 +70,7 @@ def _in_utc(moment: datetime) -> datetime:
 def _not_a_doubtful_number(value: object) -> object:
     # 20150107 would pass for a time in 1970.
     if isinstance(value, str | int | float):
-        digits = str(value).partition(".")[0]
+        digits = str(value).lstrip("+-").partition(".")[0]
         if digits.isdigit() and len(digits) not in _EPOCH_DIGITS:
             raise ValueError(
                 f"{digits[:20]} is not a time in epoch seconds or milliseconds. "
@@ -71,10 +79,15 @@ def _not_a_doubtful_number(value: object) -> object:
     return value
 
 
-def _nesting(value: JsonValue) -> int:
-    if not isinstance(value, dict | list):
-        return 0
-    return 1 + max(map(_nesting, value.values() if isinstance(value, dict) else value), default=0)
+def _tidy_meta(holder: Any, level: int = 1) -> None:
+    """Make null of NaN and the infinities, which JSON lacks. Raises `ValueError` if too deep."""
+    if level > MAX_META_NESTING:
+        raise ValueError(f"meta: over the limit of {MAX_META_NESTING} levels of nesting")
+    for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
+        if isinstance(value, dict | list):
+            _tidy_meta(value, level + 1)
+        elif isinstance(value, float) and not math.isfinite(value):
+            holder[key] = None
 
 
 Id = Annotated[
@@ -120,11 +133,15 @@ class Post(BaseModel):
             raise ValueError("text: over the limit of 64 KiB")
         if self.parent_id == self.id and not self.is_source:
             raise ValueError("parent_id: a reply cannot be its own parent")
-        if self.meta:
-            # It is echoed inside larger messages, and numbers may grow when written again.
-            if _nesting(self.meta) > MAX_META_NESTING:
-                raise ValueError(f"meta: over the limit of {MAX_META_NESTING} levels of nesting")
-            check_size(self.to_json())
+        if meta := self.meta:
+            _tidy_meta(meta)
+        # These are echoed inside larger messages, and numbers may grow when written again.
+        texts = self.text, self.author or "", self.url or "", self.platform or ""
+        may_be_large = meta or len("".join(texts)) > _FEW_CHARACTERS
+        if may_be_large and len(to_json([texts, meta])) > _MAX_CONTENT_BYTES:
+            raise ValueError(
+                "text, author, url, platform and meta may fill only 504 of a message's 512 KiB"
+            )
         return self
 
     @property
@@ -157,7 +174,15 @@ class Tick(BaseModel):
     """Says that a replayed feed has sent every post dated up to and including `tick`."""
 
     feed: Id
-    tick: AwareDatetime
+    tick: Annotated[AwareDatetime, BeforeValidator(_not_a_doubtful_number)]
+
+    @field_validator("tick")
+    @classmethod
+    def _can_be_told_in_utc(cls, tick: datetime) -> datetime:
+        try:
+            return tick.astimezone(UTC)
+        except OverflowError:
+            raise ValueError("the year must be from 1 to 9999 in UTC") from None
 
 
 class Finding(BaseModel):
@@ -177,6 +202,12 @@ class Finding(BaseModel):
     note: str | None = Field(None, max_length=MAX_FINDING_CHARACTERS)
     withdrawn: bool = False
     revision: int = Field(0, ge=0, lt=2**53, description="Of one id, the greatest stands.")
+
+    @field_validator("text", "by", "url", "note")
+    @classmethod
+    def _without_controls(cls, text: str | None) -> str | None:
+        # At six bytes each, the findings of one verdict could outgrow a Kafka record.
+        return text and _CONTROLS.sub(" ", text)
 
     @model_validator(mode="after")
     def _is_sure_or_doubtful(self) -> Self:
@@ -290,6 +321,11 @@ def whole_characters(raw: bytes) -> bytes:
     return _SURROGATES.sub(lambda found: rb"\ufffd" if found[1] else found[0], raw)
 
 
+def parse_embedded(text: str) -> Any:
+    """Return the JSON that a cell or a string holds. Raises `ValueError`."""
+    return from_json(whole_characters(text.encode()))
+
+
 def parse_object(raw: bytes) -> dict[str, Any]:
     """Return the JSON object in a line or a record. Raises `BadMessageError`."""
     check_size(raw)
@@ -310,4 +346,5 @@ def validate(kind: type[Message], data: bytes | dict[str, Any]) -> Message:
             return kind.model_validate_json(data)
         return kind.model_validate(data)
     except ValidationError as error:
-        raise BadMessageError(explain(error)) from None
+        # A list of many faults has a reason for each, and would outgrow the message itself.
+        raise BadMessageError(explain(error)[:_MAX_REASON_CHARACTERS]) from None

@@ -14,6 +14,7 @@ MAX_AGE = 7 * DAY
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+_DURATION = re.compile(r"(?=\d)(?:(\d{1,12})d)?(?:(\d{1,12})h)?(?:(\d{1,12})(?:m|min)?)?")
 
 
 def to_micros(moment: datetime) -> int:
@@ -30,9 +31,8 @@ def now() -> int:
 
 def parse_minutes(text: str) -> int:
     """Return a checkpoint such as `15m`, `1h`, `1h30m`, `2d` or a bare `90` as minutes."""
-    parts = re.fullmatch(r"(?=\d)(?:(\d+)d)?(?:(\d+)h)?(?:(\d+)(?:m|min)?)?", text.strip().lower())
-    if not parts:
-        raise ValueError(f"{text!r} is not a time such as 15m, 1h or 1h30m")
+    if not (parts := _DURATION.fullmatch(text.strip().lower())):
+        raise ValueError(f"{text[:40]!r} is not a time such as 15m, 1h or 1h30m")
     days, hours, minutes = (int(part or 0) for part in parts.groups())
     minutes += 60 * (hours + 24 * days)
     if minutes * MINUTE > MAX_AGE:

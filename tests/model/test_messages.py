@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from model.errors import BadMessageError
-from model.messages import Post, parse_object, validate
+from model.messages import Finding, Post, StancedPost, Tick, parse_object, validate
 from model.schemas import schemas
 from model.summary import pack, unpack
 from model.times import parse_minutes
@@ -40,6 +40,9 @@ def test_whole_number_id_keeps_every_digit():
         ({"created_at": "0001-01-01T00:00:00+01:00"}, "the year must be"),
         ({"created_at": "20150107"}, "20150107 is not a time in epoch"),
         ({"created_at": 20150107110000}, "not a time in epoch"),
+        ({"created_at": -5}, "not a time in epoch"),
+        ({"author": "x" * 520_000}, "only 504 of a message's 512 KiB"),
+        ({"text": "\1" * 65_000, "url": "\1" * 30_000}, "512 KiB"),
         ({"stance": "agree"}, "stance: Input should be 'support'"),
         ({"meta": {"a": json.loads("[" * 40 + "]" * 40)}}, "32 levels"),
         ({"meta": {"a": [1e9] * 50_000}}, "512 KiB"),
@@ -48,6 +51,37 @@ def test_whole_number_id_keeps_every_digit():
 def test_bad_post_is_refused_with_its_reason(change, reason):
     with pytest.raises(BadMessageError, match=reason):
         validate(Post, GOOD | change)
+
+
+def test_largest_post_still_fits_with_the_longest_ids_and_its_stance():
+    post = validate(Post, GOOD | {"meta": {"a": "x" * 516_000}})
+    ids = {"id": "\1" * 256} | dict.fromkeys(["thread_id", "parent_id", "feed"], "\2" * 256)
+    stance = {"stance": "deny", "probabilities": {"deny": 0.7312, "query": 0.2688}}
+    assert 522_000 < len(validate(StancedPost, vars(post) | ids | stance).to_json()) <= 512 * 1024
+
+
+def test_numbers_that_json_lacks_are_null_in_meta():
+    record = parse_object(b'{"meta": {"a": NaN, "b": [-Infinity, 1e999, 0.5]}}')
+    assert validate(Post, GOOD | record).meta == {"a": None, "b": [None, None, 0.5]}
+
+
+def test_reason_for_many_faults_is_cut_short():
+    with pytest.raises(BadMessageError, match=r"^probabilities\.0") as refusal:
+        validate(StancedPost, GOOD | {"stance": "deny", "probabilities": dict.fromkeys(range(999))})
+    assert len(str(refusal.value)) == 1000
+
+
+@pytest.mark.parametrize(
+    ("tick", "reason"), [(20150107, "not a time in epoch"), ("9999-12-31T23:00-05:00", "the year")]
+)
+def test_doubtful_tick_is_refused(tick, reason):
+    with pytest.raises(BadMessageError, match=reason):
+        validate(Tick, {"feed": "f", "tick": tick})
+
+
+def test_control_characters_in_a_finding_become_spaces():
+    fields = {"basis": "authority", "label": "true", "at": START, "text": "a\0b\nc"}
+    assert validate(Finding, GOOD | fields).text == "a b\nc"
 
 
 def test_null_and_blank_fields_are_absent():
