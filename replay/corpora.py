@@ -9,7 +9,7 @@ from pydantic_core import from_json
 
 from model.messages import Veracity
 from model.threads import UNKNOWN_EVENT, LabelledThread
-from replay.files import UnreadableError, files_of
+from replay.files import File, UnreadableError, files_of
 from replay.layout import Layout, ThreadFolder
 
 _SEMEVAL = "http://alt.qcri.org/semeval2017/task8/data/uploads/"
@@ -35,7 +35,13 @@ def _unpack(*archives: Path) -> tuple[dict[PurePosixPath, ThreadFolder], dict[st
     def damaged(name: str, cause: str) -> None:
         raise UnreadableError(cause)
 
-    layout = Layout(file for archive in archives for file in files_of(str(archive), damaged))
+    def members(archive: Path) -> Iterator[File]:
+        for file in files_of(str(archive), damaged):
+            if file.was_named:  # such as a proxy's page, saved in its place
+                raise UnreadableError(f"{archive.name} is not an archive.")
+            yield file
+
+    layout = Layout(file for archive in archives for file in members(archive))
     return layout.folders, layout.keys
 
 

@@ -16,6 +16,10 @@ _MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
 _TWITTER = re.compile(r"\w{3} ([A-Z][a-z]{2}) (\d\d \d\d:\d\d:\d\d) ([+-]\d{4}) (\d{4})")
 _NUMERIC = re.compile(r"(?<![\d:./-])(\d\d?)([/. -]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
 _CLOCK = re.compile(r",?[ T]*(\d\d?)[:.](\d\d)(?:[:.](\d\d))?(?: ?([ap])m)?", re.IGNORECASE)
+# A clock with dots, after a year or a whole date. ISO 8601 would take 10.15 for a part of an hour.
+_DOTTED_CLOCK = re.compile(
+    r"((?<![\d+])\d{4}(?:[-/.]\d\d?[-/.]\d\d?)?(?:,? +(?:at )?|T))(\d\d?\.\d\d(?:\.\d\d)?)(?!\d)"
+)
 # Abbreviations that stand for one offset only, in hours. CST, IST and BST do not.
 _ZONES = {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "JST": 9}
 _ZONES |= {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
@@ -35,7 +39,7 @@ class Dates:
         text = str(given).strip()
         try:
             moment = given if isinstance(given, datetime) else self._parse(text, place)
-        except (ValueError, OverflowError) as error:
+        except (ValueError, ArithmeticError) as error:
             cause = error.args[0] if isinstance(error, _DoubtError) else "is not a time"
             raise ValueError(f"{text[:40]!r} {cause}. Write it as 2015-01-07T11:12:00Z") from None
         return moment if moment.tzinfo else moment.replace(tzinfo=self._dialect.zone)
@@ -43,6 +47,8 @@ class Dates:
     def _parse(self, text: str, place: str) -> datetime:
         if number := _NUMBER.fullmatch(text):
             return _from_number(*number.groups())
+        if "." in text and text[13:14] != ":":  # as it is in ISO 8601 with milliseconds
+            text = _DOTTED_CLOCK.sub(lambda found: found[1] + found[2].replace(".", ":"), text, 1)
         if text[:4].isdigit():
             try:
                 return datetime.fromisoformat(text.replace(" UTC", "Z"))
@@ -60,7 +66,7 @@ class Dates:
                 if clock[4] and hour <= 12:
                     hour = hour % 12 + 12 * (clock[4] in "pP")
                 return day.replace(hour=hour, minute=minute, second=second)
-            text = f"{day:%Y-%m-%d} {rest.lstrip('T,')}"
+            text = f"{day.date()} {rest.lstrip('T,')}"
         return self._from_words(text)
 
     def _day(self, found: re.Match[str], place: str) -> datetime:

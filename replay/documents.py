@@ -3,8 +3,10 @@
 import codecs
 import io
 import re
+from array import array
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import accumulate
 from typing import IO, Any
 
 import ijson
@@ -21,6 +23,10 @@ Placed = tuple[str, Any]  # a record, a `BadMessageError` or a `Skipped`, after 
 
 _LINE = 32 * 2**20  # a page of an API's answers is one line
 _PREVIEW = 2**16
+# ijson keeps the path to each level, so its memory grows with the square of the depth.
+_MAX_NESTING = 400
+_STEPS = bytes.maketrans(b"[{]}", b"\1\1\xff\xff")
+_NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[{]}")
 _ARRAY = re.compile(r"[\s\ufeff]*(window\.YTD\S+ = )?(?=\[\s*([\[{\]]|$))")  # X's own archive too
 _OBJECT = re.compile(r'^[\s\ufeff]*\{\s*["}]', re.MULTILINE)
 _SPANS_LINES = re.compile(r".*[{\[,] *\n")
@@ -104,13 +110,24 @@ def _parsed(line: str) -> object:
 
 class _AsUtf8:
     def __init__(self, text: IO[str]) -> None:
-        self._text = text
+        self._text, self._depth, self._in_string = text, 0, False
 
     def read(self, size: int) -> bytes:
         chunk = self._text.read(size)
         while chunk and chunk[-1] not in '," \n' and (more := self._text.read(1)):
             chunk += more  # so that no escaped pair is cut in two
-        return whole_characters(chunk.encode()).replace(codecs.BOM_UTF8, b"")
+        raw = whole_characters(chunk.encode()).replace(codecs.BOM_UTF8, b"")
+        self._check_nesting(raw)
+        return raw
+
+    def _check_nesting(self, raw: bytes) -> None:
+        pieces = raw.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"')
+        steps = b"".join(pieces[self._in_string :: 2]).translate(_STEPS, _NOT_BRACKETS)
+        depths = [*accumulate(array("b", steps), initial=self._depth)]
+        if max(depths) > _MAX_NESTING:
+            raise ijson.JSONError(f"over the limit of {_MAX_NESTING} levels of nesting")
+        self._depth = depths[-1]
+        self._in_string ^= len(pieces) % 2 == 0
 
 
 def _values(text: IO[str], prefix: str) -> Iterator[Placed]:

@@ -23,12 +23,18 @@ _SAMPLED_BYTES, _SAMPLED_LINES = 16 * 2**20, 500
 _ENOUGH_LINES = 10
 _OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4}")
 _NESTING = 3
+# A damaged index can ask for any place in the file, any version and any encoding of a name.
+_DAMAGED = (tarfile.TarError, zipfile.BadZipFile, RuntimeError, ValueError, OverflowError)
 # What spreadsheets save as.
 _ENCODINGS = ("utf-8", *(f"cp{n}" for n in (*range(1250, 1257), 932, 949)), "gb18030", "macroman")
 
 
 class UnreadableError(ValueError):
     """A file, or the rest of it, cannot be read. Other files still can."""
+
+
+class _SeekError(UnreadableError, OSError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,7 @@ class File:
     def is_workbook(self) -> bool:
         if not (head := self.head()).startswith(b"PK\3\4"):
             return head.startswith(b"\xd0\xcf\x11\xe0")  # Excel before 2007
-        with suppress(zipfile.BadZipFile), self.open() as stream, zipfile.ZipFile(stream) as zipped:
+        with suppress(*_DAMAGED), self.open() as stream, zipfile.ZipFile(stream) as zipped:
             return not {"[Content_Types].xml", "mimetype"}.isdisjoint(zipped.namelist())
         return False
 
@@ -96,7 +102,11 @@ class _Checked(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = 0) -> int:
-        return int(self._stream.seek(offset, whence))
+        try:
+            return int(self._stream.seek(offset, whence))
+        except Exception as error:
+            # zipfile looks for its index by seeking too far back, and expects just this kind.
+            raise _SeekError(f"it is damaged or cut short ({error})") from None
 
     def readinto(self, buffer: Any) -> int:
         try:
@@ -149,7 +159,7 @@ def _unpacked(file: File, damaged: Callable[[str, str], None], depth: int = 0) -
                     with _copied(io.BufferedReader(_Checked(member))) as content:
                         inner = File(f"{file.name}/{path}", file.path / path, content, False)
                         yield from _unpacked(inner, damaged, depth + 1)
-    except (UnreadableError, tarfile.TarError, zipfile.BadZipFile, RuntimeError) as error:
+    except _DAMAGED as error:
         damaged(file.name, f"the rest of the archive is unread: {error}")
 
 
@@ -175,6 +185,11 @@ def _copied(stream: IO[bytes]) -> Iterator[Path | bytes]:
             copy.write(start)
             shutil.copyfileobj(stream, copy)
         yield path
+
+
+def printable(name: str) -> str:
+    """A file's name need not be UTF-8, and Python then holds it as text that cannot be stored."""
+    return name.encode(errors="replace").decode()
 
 
 def _is_litter(path: PurePosixPath) -> bool:

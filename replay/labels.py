@@ -28,7 +28,7 @@ def read_labels(path: Path) -> dict[str, Label]:
             thread_id, label = _label(by_word(record), place)
             if labels.setdefault(thread_id, label) != label:
                 raise ValueError(f"{place}: thread {thread_id} already has another label or event")
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise UserError(f"{path}: {error}.") from None
     return labels
 

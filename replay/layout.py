@@ -15,7 +15,7 @@ from model.messages import STANCES, Post, validate, whole_characters
 from replay.dates import Dates
 from replay.dialect import Dialect
 from replay.files import File
-from replay.formats import reddit, x_v1
+from replay.formats import MISSHAPEN, reddit, x_v1
 from replay.formats.items import Fields, Record
 
 _SOURCE_FOLDERS = {"source-tweet", "source-tweets"}
@@ -35,14 +35,17 @@ class ThreadFolder:
     source: str | None = None
 
     def posts(self, thread_id: str) -> list[Post]:
-        """Return the posts in time order. The task's own tree outranks a post's word."""
+        """Return the posts in time order. The task's own tree outranks a post's word.
+
+        Raises `BadMessageError` if the tree or the folder's name gives a post a faulty id.
+        """
         posts = []
         for post_id, record in self.records.items():
             parent = self.parents.get(post_id, record["parent_id"])
-            if post_id in (thread_id, parent):
+            if post_id in (thread_id, str(parent)):
                 parent = None
             ids = {"id": post_id, "thread_id": thread_id, "parent_id": parent}
-            posts.append(Post(**record | ids))
+            posts.append(validate(Post, record | ids))
         return sorted(posts, key=lambda post: (not post.is_source, post.created_at, post.id))
 
 
@@ -71,12 +74,13 @@ class Layout:
                 self.keys[path.name] = key
             else:
                 return False
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except (*MISSHAPEN, StopIteration):
             return False
         return True
 
     def gold_stances(self) -> dict[str, Any]:
-        tables = (key.get("subtaskaenglish", key) for key in self.keys.values())
+        keys = (key.get("subtaskaenglish", key) for key in self.keys.values())
+        tables = (key for key in keys if isinstance(key, dict))
         return {id_: given for table in tables for id_, given in table.items() if given in STANCES}
 
     def _take_post(self, path: PurePosixPath, raw: Record) -> bool:

@@ -113,6 +113,7 @@ class Spool:
         if self._db.execute("SELECT 1 FROM renamed").fetchone():
             for column in ("id", "thread", "parent"):
                 self._db.execute(_RENAME.format(column))
+            self._db.execute("UPDATE posts SET parent = NULL WHERE parent = id")
         self._db.execute("CREATE INDEX by_id ON posts (id, thread)")
         self._db.execute(_REPEATS, {"carried": True})
         report.skipped["copies"] += self._db.execute(_REPEATS, {"carried": False}).rowcount
@@ -127,7 +128,7 @@ class Spool:
     def _rows(self, entries: Iterable[Read]) -> Iterator[tuple[object, ...]]:
         for entry in entries:
             if isinstance(entry, Renamed):
-                self._db.execute("REPLACE INTO renamed VALUES (?, ?)", [*map(str, entry)])
+                self._db.execute("REPLACE INTO renamed VALUES (?, ?)", entry)
             elif isinstance(entry, Account):
                 self._db.execute("REPLACE INTO accounts VALUES (?, ?)", entry)
             else:

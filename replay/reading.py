@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from model.errors import BadMessageError, UserError
-from model.messages import Post, validate
+from model.messages import MAX_ID_CHARACTERS, Post, validate
 from replay.dates import Dates
 from replay.dialect import Dialect
 from replay.documents import Document
-from replay.files import File, UnreadableError, files_of
+from replay.files import File, UnreadableError, files_of, printable
 from replay.formats import Formats
 from replay.formats.items import Account, Carried, Fields, Item, Renamed, Skipped
 from replay.layout import Layout, is_extra
@@ -57,9 +57,13 @@ def read_entries(
         report.skipped['"load more comments" links'] += layout.stubs
     stances = layout.gold_stances() if gold_stance else {}
     for path, folder in layout.folders.items():
-        for post in folder.posts(folder.source or path.name):
-            post.stance = stances.get(post.id)
-            yield Entry(post, str(path))
+        place = printable(str(path))
+        try:
+            for post in folder.posts(folder.source or path.name):
+                post.stance = stances.get(post.id)
+                yield Entry(post, place)
+        except BadMessageError as error:
+            report.reject(place, f"the thread's folder is left out: {error}")
 
 
 def _may_hold_posts(file: File) -> bool:
@@ -74,7 +78,7 @@ class _FileReader:
         self._guesses_encoding = dialect.encoding is None
 
     def entries(self) -> Iterator[Read]:
-        name, report = self._file.name, self._report
+        name, report = printable(self._file.name), self._report
         try:
             if not self._file.head(1):
                 report.skipped["empty files"] += 1
@@ -89,6 +93,8 @@ class _FileReader:
                         report.skipped[item.kind] += 1
                     elif isinstance(item, BadMessageError):
                         raise item
+                    elif isinstance(item, Renamed):
+                        yield Renamed(*map(_version_id, item))
                     else:
                         yield item
                 except ValueError as error:
@@ -140,6 +146,12 @@ class _FileReader:
             raise UserError(f"{problem}. Pass {flags}.")
         log.warning("%s, so it is left out. If it holds posts, pass %s.", problem, flags)
         self._report.skipped["tables without the columns of posts"] += 1
+
+
+def _version_id(given: object) -> str:
+    if type(given) not in (str, int) or not 0 < len(str(given)) <= MAX_ID_CHARACTERS:
+        raise BadMessageError("edit_history_tweet_ids holds something that is no id")
+    return str(given)
 
 
 def _id(given: str | float, name: str) -> str:

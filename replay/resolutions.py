@@ -13,11 +13,11 @@ from replay.claimreview import is_claimreview, reviews
 from replay.records import (
     Record,
     by_word,
-    cell,
     csv_records,
     is_json,
     json_records,
     read_text,
+    short_text,
     word,
 )
 from replay.report import counted
@@ -39,10 +39,11 @@ def read_resolutions(
     try:
         for place, record in _records(text, left_out):
             named = by_word(record)
-            resolution = _resolution(named, place)
+            try:
+                resolution = _resolution(named, hours)
+            except ValueError as error:
+                raise ValueError(f"{place}: {error}") from None
             resolution.feed = feed or resolution.feed
-            if hours is not None and not resolution.withdrawn and not resolution.valid_until:
-                resolution.valid_until = resolution.at + timedelta(hours=hours)
             # Of two lines that nothing else orders, the later corrects the earlier.
             key = resolution.feed, resolution.id, resolution.resolved_at
             revisions[key] = resolution.revision = resolution.revision or revisions.get(key, -1) + 1
@@ -70,20 +71,23 @@ def _records(text: str, left_out: Counter[str]) -> Iterator[tuple[str, Record]]:
             try:
                 if not fields["label"]:
                     raise ValueError(f"{rating[:80]!r} is not plainly true, false or unverified")
-                validate(Resolution, fields)
+                _resolution(by_word(fields))
                 yield place, fields
             except ValueError as error:
                 left_out[f"({error})"] += 1
 
 
-def _resolution(record: Record, place: str) -> Resolution:
+def _resolution(record: Record, hours: float | None = None) -> Resolution:
     fields = {}
     for key in record.keys() & _FIELDS.keys():
         value = record[key]
         if isinstance(value, str):
-            value = value.strip() if key in _PROSE else cell(record, key, place)
+            try:
+                value = value.strip() if key in _PROSE else short_text(value, key)
+            except ValueError as error:
+                raise ValueError(f"{error}. Save it as text") from None
         fields[_FIELDS[key]] = value
-    try:
-        return validate(Resolution, fields)
-    except ValueError as error:
-        raise ValueError(f"{place}: {error}") from None
+    resolution = validate(Resolution, fields)
+    if hours is None or resolution.withdrawn or resolution.valid_until:
+        return resolution
+    return validate(Resolution, fields | {"valid_until": resolution.at + timedelta(hours=hours)})

@@ -123,7 +123,7 @@ def _text(cell: object) -> str:
     if isinstance(cell, float | int) and not isinstance(cell, bool):
         if abs(cell) >= _EXACT_NUMBERS:
             return f"{cell:.5E}"
-        return str(int(cell) if cell == int(cell) else cell)
+        return str(cell if cell % 1 else int(cell))
     return cell.isoformat() if isinstance(cell, date | time) else str(cell)
 
 
@@ -132,7 +132,8 @@ def _named(
 ) -> Iterator[Row]:
     names = [name.strip() for name in header]
     # Of two columns with one name, the second is one that nobody knows.
-    names = [f"{name} (2)" if name in names[:n] else name for n, name in enumerate(names)]
+    first = {name: n for n, name in reversed([*enumerate(names)])}
+    names = [name if first[name] == n else f"{name} (2)" for n, name in enumerate(names)]
     for number, cells in rows:
         place = f"{unit} {number}"
         if isinstance(cells, BadMessageError):

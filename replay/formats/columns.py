@@ -1,12 +1,12 @@
 """Our own posts, and any table or flat JSON whose columns can be told by their names."""
 
-import json
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, reduce
 from typing import Any
+from xml.sax.saxutils import unescape
 
 from model.errors import BadMessageError
-from model.messages import Post
+from model.messages import Post, parse_embedded
 from replay.formats.items import Fields, Record, Skipped
 from replay.records import word
 
@@ -24,6 +24,7 @@ _OTHER_NAMES = {
 _NAMES = {field: _OTHER_NAMES.get(field, word(field)).split() for field in Post.model_fields}
 _NAMES["retweeted"] = ["retweetid", "retweetedstatusid", "isretweet"]
 _NAMES["kind"] = ["tweettype"]
+_NAMES["twarc"] = ["parsedcreatedat"]  # its tables keep the text as X's API escapes it
 _CLOCKS = ("time", "timeutc", "timegmt")
 ABSENT = frozenset({"", "null", "NULL", "None", "NA", "N/A", "#N/A", "NaN", "nan", "\\N", "-"})
 
@@ -70,10 +71,12 @@ class Columns:
             fields["created_at"] = f"{fields.get('created_at', '')} {clock}"
         if type(text := fields.get("text")) in (int, float):
             fields["text"] = str(text)
+        if fields.pop("twarc", None) and isinstance(text, str):
+            fields["text"] = unescape(text)
         try:
             if isinstance(meta := fields.get("meta"), str):
-                fields["meta"] = json.loads(meta)
-        except (ValueError, RecursionError):
+                fields["meta"] = parse_embedded(meta)
+        except ValueError:
             return BadMessageError("meta: not a JSON object")
         return fields
 

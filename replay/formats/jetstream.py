@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from model.errors import BadMessageError
 from model.times import from_micros
 from replay.formats import bluesky
 from replay.formats.items import Account, Item, Record, Skipped
@@ -35,15 +36,22 @@ def read(event: Record) -> Iterator[Item]:
     if event["kind"] == "account":
         account = event["account"]
         removed = not account["active"] and account.get("status") not in _STILL_THERE
-        yield Account(f"at://{event['did']}/", removed)
+        yield Account(f"at://{_part(event, 'did')}/", removed)
     elif event["kind"] != "commit":
         yield Skipped("notices")
     elif event["collection"] != bluesky.COLLECTION:
         yield Skipped("likes, follows and other records")
     else:
-        uri = f"at://{event['did']}/{bluesky.COLLECTION}/{event['rkey']}"
+        uri = f"at://{_part(event, 'did')}/{bluesky.COLLECTION}/{_part(event, 'rkey')}"
         if event["operation"] == "delete":
             yield {"id": uri, "deleted": True, "platform": bluesky.PLATFORM}
         else:
             post = bluesky.fields(uri, event["record"], event["seen"], _SENT_WITHIN)
             yield post | {"edited_at": event["seen"] if event["operation"] == "update" else None}
+
+
+def _part(event: Record, name: str) -> str:
+    """An address that ends in a slash would stand for every post that begins so."""
+    if not isinstance(part := event[name], str) or not part or "/" in part:
+        raise BadMessageError(f"its {name} cannot be part of an address")
+    return part

@@ -1,14 +1,15 @@
 """Mastodon: statuses, contexts, and the events of its streaming API."""
 
 import html
-import json
 import re
 from collections.abc import Iterator
 
+from model.messages import parse_embedded
 from replay.formats.items import Carried, Fields, Item, Record, Skipped
 
 # Mastodon cleans each status down to a few tags, and escapes every other angle bracket.
-_PARAGRAPHS = re.compile(r"\s*</(?:p|blockquote|pre|ul|ol|h\d)>\s*")
+# The look-behind has a run of spaces tried once, and not again from each of them.
+_PARAGRAPHS = re.compile(r"(?:(?<!\s)\s+)?</(?:p|blockquote|pre|ul|ol|h\d)>\s*")
 _LINES = re.compile(r"(?:<br ?/?>|</li>)\n?")
 _TAG = re.compile(r"<[^<>]*>")
 
@@ -36,7 +37,7 @@ def read(status: Record) -> Iterator[Item]:
         yield {"id": status["payload"], "deleted": True, "platform": "mastodon"}
     elif event in ("update", "status.update"):
         payload = status["payload"]
-        yield from read(json.loads(payload) if isinstance(payload, str) else payload)
+        yield from read(parse_embedded(payload) if isinstance(payload, str) else payload)
     elif event:
         yield Skipped("notices")
     elif status.get("reblog"):

@@ -1,10 +1,10 @@
 """X's API v2, as twarc writes it: pages, streamed, flattened, as CSV, and compliance results."""
 
-import json
 import re
 from collections.abc import Iterator
 from xml.sax.saxutils import unescape
 
+from model.messages import parse_embedded
 from replay.formats.items import Carried, Fields, Item, Record, Renamed, Skipped
 from replay.formats.x_v1 import PLATFORM, address
 
@@ -105,8 +105,8 @@ def _references(tweet: Record) -> dict[str, Record]:
 
 
 def _versions(tweet: Record) -> list[str]:
-    history = tweet.get("edit_history_tweet_ids") or ()
-    return list(history) if tweet["id"] in history else [tweet["id"]]
+    history = tweet.get("edit_history_tweet_ids")
+    return history if isinstance(history, list) and tweet["id"] in history else [tweet["id"]]
 
 
 def _time_of(id_: str) -> int:
@@ -123,5 +123,5 @@ def _from_csv(row: Record) -> Record:
     ]
     for name in ("referenced_tweets", "edit_history_tweet_ids"):
         if row.get(name):
-            tweet[name] = json.loads(row[name])
+            tweet[name] = parse_embedded(row[name])
     return tweet

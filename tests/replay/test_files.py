@@ -1,7 +1,9 @@
 import bz2
 import gzip
+import io
 import json
 import lzma
+import tarfile
 
 import pytest
 
@@ -131,6 +133,30 @@ def test_file_that_is_cut_short_gives_what_it_holds_and_says_so(read, pack):
     posts, report = read(whole[: len(whole) // 2])
     assert 20_000 < len(posts) < 30_000
     assert report.rejected == 1
+
+
+def test_array_that_nests_without_end_is_rejected_and_brackets_in_text_do_not_count(read, caplog):
+    texts = [line(str(n), text='\\" [{ ' * 9000 + "\\") for n in range(3)]
+    posts, report = read(f"[{','.join(texts)},{' ' * 200_000}{'[' * 3000}")
+    assert (len(posts), report.rejected) == (3, 1)
+    assert "after 3 items (over the limit of 400 levels of nesting)" in caplog.text
+
+
+@pytest.mark.parametrize(("mark", "offset"), [(b"PK\1\2", 6), (b"PK\5\6", 17)])
+def test_zip_with_a_damaged_index_is_rejected(read, caplog, mark, offset):
+    packed = bytearray(zipped({"a.jsonl": CLEAN}))
+    packed[packed.index(mark) + offset] = 0xFF
+    posts, report = read(bytes(packed))
+    assert (posts, report.rejected) == ([], 1)
+    assert "the rest of the archive is unread" in caplog.text
+
+
+def test_file_whose_name_is_not_utf8_is_read(read):
+    packed, member = io.BytesIO(), tarfile.TarInfo("café.jsonl")
+    member.size = len(CLEAN.encode())
+    with tarfile.open(None, "w", packed, format=tarfile.GNU_FORMAT, encoding="cp1252") as tar:
+        tar.addfile(member, io.BytesIO(CLEAN.encode()))
+    assert [post.id for post in read(packed.getvalue())[0]] == ["s", "a"]
 
 
 def test_exact_copy_is_skipped_and_counted(read):

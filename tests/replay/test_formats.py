@@ -180,6 +180,21 @@ def test_x_v2_reply_to_an_edit_joins_the_original_and_a_bad_tweet_costs_no_other
     assert report.rejected == 1
 
 
+@pytest.mark.parametrize(
+    ("history", "rejected"), [("123", 0), (["", "2"], 1), (["1" * 300, "2"], 2)]
+)
+def test_x_v2_faulty_history_renames_no_post(read, history, rejected):
+    plain = {"id": "2", "created_at": TIME, "text": "a"}
+    posts, report = read([plain, plain | {"edit_history_tweet_ids": history}])
+    assert ({post.id for post in posts}, report.rejected) == ({"2"}, rejected)
+
+
+def test_x_v2_edit_that_answers_its_original_is_not_its_own_parent(read):
+    plain = {"id": "2", "conversation_id": "9", "created_at": TIME, "text": "a"}
+    posts, _ = read([plain | {"parent_id": "1"}, plain | {"edit_history_tweet_ids": ["1", "2"]}])
+    assert {(post.id, post.parent_id) for post in posts} == {("1", None)}
+
+
 def test_twarc_csv(read):
     header = "id,conversation_id,referenced_tweets.replied_to.id,referenced_tweets.retweeted.id"
     table = f"{header},created_at,text,author.username\n"
@@ -203,6 +218,20 @@ def test_mastodon_html_becomes_text_and_a_boost_is_no_post(read):
     status = {"id": "1", "created_at": TIME, "account": {"acct": "a"}, "content": content}
     (post,), _ = read([status | {"id": "2", "reblog": status | {"spoiler_text": "Maths"}}])
     assert (post.id, post.text) == ("1", 'Maths\n\n@bo 1 < 2\nso\n\n"yes"')
+
+
+def test_mastodon_event_with_half_an_emoji_or_a_sea_of_spaces_is_read(read):
+    content = " " * 500_000 + "<p>a\ud83d </p> </p>b"
+    status = {"id": "1", "created_at": TIME, "account": {"acct": "a"}, "content": content}
+    payloads = json.dumps(status), "[" * 3000
+    (post,), report = read([{"event": "update", "payload": each} for each in payloads])
+    assert (post.text, report.rejected) == ("a\ufffd\n\n\n\nb", 1)
+
+
+def test_jetstream_deletion_without_a_key_is_rejected(read):
+    commit = {"operation": "delete", "collection": "app.bsky.feed.post", "rkey": ""}
+    posts, report = read([{"did": "a", "time_us": 1, "kind": "commit", "commit": commit}])
+    assert (posts, report.rejected) == ([], 1)
 
 
 def test_jetstream_capture_applies_removals_and_distrusts_the_authors_clock(read):
@@ -238,6 +267,17 @@ def test_layout_of_pheme_takes_its_tree_from_the_structure(read, tmp_path, packe
     found = {post.id: (post.thread_id, post.parent_id) for post in posts}
     assert found == {"1": ("1", None), "2": ("1", "1"), "3": ("1", "2"), "9": ("9", None)}
     assert not report.rejected
+
+
+def test_layout_with_faulty_files_costs_no_other_thread(read):
+    files = {
+        "1/source-tweets/1.json": tweet("1"),
+        "1/replies/4.json": {"kind": "Listing", "data": {"children": []}},
+        "2/replies/3.json": tweet("3"),
+        "2/structure.json": {"x" * 300: {"3": []}},
+    }
+    posts, report = read(zipped({name: json.dumps(each) for name, each in files.items()}))
+    assert ([post.id for post in posts], report.rejected) == (["1"], 1)
 
 
 def test_format_that_is_named_overrides_the_guess(read):

@@ -65,6 +65,20 @@ def test_claimreview_maps_only_plain_ratings_and_lists_the_others(tmp_path, capl
     assert all(rating in caplog.text for rating in ("Mostly false", "no text", "Satire"))
 
 
+def test_review_with_a_faulty_field_keeps_no_other_out(tmp_path, caplog):
+    review = {"@type": "ClaimReview", "claimReviewed": "A", "datePublished": "2025-03-04"}
+    review["reviewRating"] = {"name": "False"}
+    found = read(tmp_path, [review | {"author": "Two\nlines"}, review | {"author": "Desk"}])
+    assert [each.by for each in found] == ["Desk"]
+    assert "left out 1 review (the by spans lines" in caplog.text
+
+
+def test_hours_that_reach_past_the_last_year_are_an_error(tmp_path):
+    (path := tmp_path / "a").write_text("id,claim,label,resolved_at\n1,A,true,8999-12-31")
+    with pytest.raises(UserError, match="line 2: valid_until: the year must be"):
+        read_resolutions(path, None, hours=48)
+
+
 def test_exported_claimreview_reads_back(tmp_path):
     (ours,) = read_resolutions(RESOLUTIONS, None)
     (back,) = read(tmp_path, run("resolutions", RESOLUTIONS, "--claimreview").stdout)

@@ -87,6 +87,11 @@ def test_other_scripts_survive_excels_encodings(read, text, encoding):
         "42021.466666667",
         "201501171112",
         "17.01.2015 11.12",
+        "17.01.2015 12.12 +01:00",
+        "2015-01-17 11.12",
+        "2015-01-17 11.12.00",
+        "2015-01-17T11.12.00Z",
+        "17 January 2015 at 11.12.00",
         "Sat Jan 17 06:12:00 -0500 2015",
         "Sat, 17 Jan 2015 11:12:00 GMT",
         "Sat Jan 17 2015 12:12:00 GMT+0100 (Central European Standard Time)",
@@ -172,6 +177,24 @@ def test_unknown_column_is_named_with_the_flag_that_settles_it(read):
 )
 def test_source_as_other_tools_export_it(read, saved):
     assert told(read(saved)[0]) == [("s", "s", None, WHEN, "A\nb")]
+
+
+@pytest.mark.parametrize(
+    ("column", "text"), [("parsed_created_at", "a & b > c"), ("edited_at", "a &amp; b &gt; c")]
+)
+def test_text_is_unescaped_in_twarcs_first_table_alone(read, column, text):
+    table = f"id,created_at,{column},text\n1,1421493120,2015-01-17,a &amp; b &gt; c"
+    assert read(table)[0][0].text == text
+
+
+def test_half_an_emoji_in_a_cell_of_meta_is_replaced(read):
+    (post,), _ = read('id\tdate\ttext\tmeta\n1\t2015-01-17\ta\t{"b": "\\ud83d"}')
+    assert post.meta == {"b": "\ufffd"}
+
+
+def test_header_of_very_many_columns_is_read_at_once(read):
+    header = ",".join(map(str, range(80_000)))
+    assert read(f"id,date,text,text,{header}\n1,2015-01-17,a,b")[0][0].text == "a"
 
 
 def test_named_column_replaces_only_its_own_field_of_a_platforms_record(read):
