@@ -1,93 +1,109 @@
-"""Posts a second, end to end, in both modes: `python -m benchmarks.throughput [SOURCE]`."""
+"""Posts a second, ours against two baselines: `python -m benchmarks.throughput [SOURCE]`.
 
-import asyncio
-import os
+Each run takes every contender in turn, so that a ratio is of two figures from the same minutes.
+"""
+
 import statistics
-import subprocess
 import sys
-import time
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import closing
+from datetime import datetime
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import redis
 import typer
-from aiokafka import TopicPartition
 
-from replay.kafka import Kafka
-from streamer.cluster.connect import kafka_of
-from streamer.local.services import free_port, start_kafka, start_redis
+from benchmarks import paper
+from benchmarks.cluster import WARM_UP_POSTS, Rig, private_services, running
+from benchmarks.peer import start_peer
+from benchmarks.peer.encoder import MiniLM, download
+from benchmarks.samples import shuffled, size, take, texts, write
+from benchmarks.stopwatch import time_command
+from model.messages import Verdict
 from streamer.local.supervisor import Supervisor
 from streamer.settings import Settings
 
-COMMAND = [sys.executable, "-P", "-m", "streamer"]
-_PATIENCE_SECONDS = 3600
+CLUSTER, PEER, SCORE = "cluster", "the peer", "score"
+ENCODER, PAPER = "the peer's encoder", "the paper as written"
+_RATIOS = (CLUSTER, PEER), (SCORE, ENCODER), (CLUSTER, PAPER), (SCORE, PAPER)
+_FEED = "timed"
 
 
-def time_score(posts: Path) -> tuple[float, int, float]:
-    """Return the seconds, verdicts and peak megabytes of `score`, from a cold process."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [*COMMAND, "score", posts], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    )
-    assert process.stdout is not None
-    verdicts = sum(1 for _ in process.stdout)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit("`score` failed")
-    peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return time.perf_counter() - start, verdicts, peak
+def outline(rig: Rig) -> list[tuple[str, datetime, int]]:
+    """Return all that does not follow from the encoder: which verdicts, on how many replies."""
+    verdicts = (Verdict.model_validate(verdict) for verdict, _ in rig.verdicts(_FEED))
+    return sorted((verdict.thread_id, verdict.as_of, verdict.replies) for verdict in verdicts)
 
 
-def time_cluster(posts: Path, verdicts: int, settings: Settings) -> tuple[float, float]:
-    """Return the seconds from starting `replay` to the last verdict, and Redis's megabytes."""
-    with Supervisor() as supervisor, closing(redis.Redis.from_url(settings.redis_url)) as client:
+def empty_redis(settings: Settings) -> float:
+    """Return the megabytes that it held."""
+    with closing(redis.Redis.from_url(settings.redis_url)) as client:
+        held = client.memory_stats()["dataset.bytes"]
         client.flushall()
-        supervisor.start_engine(settings)
-        start = time.perf_counter()
-        variables = os.environ | settings.as_environment()
-        subprocess.run([*COMMAND, "replay", posts], env=variables, check=True, capture_output=True)
-        asyncio.run(_wait_for_verdicts(kafka_of(settings), verdicts, supervisor))
-        return time.perf_counter() - start, client.memory_stats()["dataset.bytes"] / 1e6
+    return held / 1e6
 
 
-async def _wait_for_verdicts(kafka: Kafka, count: int, supervisor: Supervisor) -> None:
-    async with kafka.consumer() as consumer, asyncio.timeout(_PATIENCE_SECONDS):
-        places = [TopicPartition(kafka.topic("verdicts"), n) for n in range(kafka.partitions)]
-        while sum((await consumer.end_offsets(places)).values()) < count:
-            supervisor.check()
-            await asyncio.sleep(0.1)
+def spread(values: Sequence[float], digits: int) -> str:
+    median, least, most = (f"{f(values):,.{digits}f}" for f in (statistics.median, min, max))
+    return f"{median} ({least} to {most})"
 
 
-def report(mode: str, posts: int, seconds: list[float], memory: str) -> None:
-    rates = [posts / each for each in seconds]
-    spread = f"{min(rates):,.0f} to {max(rates):,.0f}"
-    print(f"{mode}: {statistics.median(rates):,.0f} posts/s ({spread}), {memory}", flush=True)
+def report(rates: dict[str, list[float]]) -> None:
+    for name, values in rates.items():
+        print(f"{name}: {spread(values, 1 if name == PAPER else 0)} posts/s")
+    for ours, theirs in _RATIOS:
+        if theirs in rates:
+            ratios = [a / b for a, b in zip(rates[ours], rates[theirs], strict=True)]
+            print(f"{ours} against {theirs}: {spread(ratios, 0 if theirs == PAPER else 2)} times")
 
 
-def main(source: Annotated[str, typer.Argument()] = "pheme", runs: int = 3) -> None:
+def main(
+    source: Annotated[str, typer.Argument()] = "pheme",
+    posts: Annotated[int, typer.Option(min=1)] = 15_000,
+    runs: Annotated[int, typer.Option(min=1)] = 3,
+    paper_posts: Annotated[int, typer.Option(help="0 leaves the paper out.")] = paper.POSTS,
+) -> None:
     settings = Settings.load()
-    with TemporaryDirectory() as name, Supervisor() as services:
-        folder = Path(name)
-        file = folder / "posts.jsonl"
-        with file.open("wb") as stream:
-            subprocess.run([*COMMAND, "convert", source], stdout=stream, check=True)
-        with file.open("rb") as lines:
-            posts = sum(1 for _ in lines)
+    corpus = iter(shuffled(settings.library, source))
+    warm_up, threads = take(corpus, WARM_UP_POSTS), take(corpus, posts)
+    if not threads:
+        raise SystemExit(f"{source} is used up by the warm-up. Choose a larger corpus.")
+    few = take(iter(threads), paper_posts)
+    verdicts = len(threads) * len(settings.checkpoints)
+    print(f"{size(threads):,} posts in {len(threads):,} threads, {verdicts:,} verdicts")
+    print(f"{size(few):,} of them for the paper. Median (least to most) of {runs} runs", flush=True)
 
-        scored = [time_score(file) for _ in range(runs)]
-        verdicts, peak = scored[0][1], max(run[2] for run in scored)
-        print(f"{posts:,} posts, {verdicts:,} verdicts, median of {runs} runs")
-        report("embedded", posts, [run[0] for run in scored], f"{peak:,.0f} MB at the peak")
+    folder = download()
+    encoder, as_written = MiniLM(folder), paper.Paper(settings.checkpoints) if few else None
+    encoder.encode(texts(warm_up))
+    pipelines = {CLUSTER: Supervisor.start_engine, PEER: partial(start_peer, folder)}
+    rates, outlines, peak = defaultdict[str, list[float]](list), [], 0.0
+    with private_services(settings) as services:
+        file = write(threads, Path(services.home, "posts.jsonl"))
+        for run in range(runs):
+            # They take turns to go first, since the broker gets faster as it warms.
+            for name in sorted(pipelines, reverse=bool(run % 2)):
+                with running(pipelines[name], services, warm_up) as rig:
+                    rates[name].append(rig.posts_per_second(threads, _FEED))
+                    if not run:
+                        outlines.append(outline(rig))
+            if outlines[0] != outlines[1]:
+                raise SystemExit("the peer's verdicts are not the same as ours")
+            state = empty_redis(services)
 
-        settings.redis = start_redis(services, folder, free_port())
-        settings.kafka = start_kafka(services, folder, settings.cache_dir, free_port())
-        streamed = [
-            time_cluster(file, verdicts, settings.model_copy(update={"namespace": f"run{run}"}))
-            for run in range(runs)
-        ]
-        report("cluster", posts, [run[0] for run in streamed], f"{streamed[0][1]:,.0f} MB in Redis")
+            cost = time_command(["score", file], {"RUMORWATCH_HOME": f"{services.home}/{run}"})
+            rates[SCORE].append(size(threads) / cost.seconds)
+            peak = max(peak, cost.megabytes)
+            rates[ENCODER].append(encoder.posts_per_second(texts(threads)))
+            if as_written:
+                rates[PAPER].append(as_written.posts_per_second(few))
+            latest = ", ".join(f"{name} {values[-1]:,.0f}" for name, values in rates.items())
+            print(f"Run {run + 1}: {latest}", file=sys.stderr)
+    report(rates)
+    print(f"score took {peak:,.0f} MB at the peak, and the cluster {state:,.0f} MB in Redis")
 
 
 if __name__ == "__main__":
