@@ -1,6 +1,7 @@
 """All that the head needs to know of a thread, and the message that carries it to a worker."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import Literal, TypedDict
@@ -25,9 +26,27 @@ def pack(rows: NDArray[np.integer]) -> bytes:
 
 def unpack(packed: bytes, height: int, width: int) -> NDArray[np.int64]:
     rows = np.zeros((height, width), np.int64)
-    used = [row for row in range(height) if packed[1] & (128 >> row)]
+    used = _used_rows(packed, height)
     rows[used] = np.frombuffer(packed, f"<i{packed[0]}", offset=2).reshape(len(used), width)
     return rows
+
+
+def _unpack_alike(
+    packs: Sequence[bytes], height: int, width: int
+) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.integer]]]:
+    """Yield the packs of one layout at a time: a column of their places, the rows used, those."""
+    layouts = defaultdict(list)
+    for place, packed in enumerate(packs):
+        layouts[packed[:2]].append(place)
+    for layout, places in layouts.items():
+        if used := _used_rows(layout, height):
+            numbers = np.frombuffer(b"".join([packs[i][2:] for i in places]), f"<i{layout[0]}")
+            rows = numbers.reshape(len(places), len(used), width)
+            yield np.array(places)[:, None], np.array(used), rows
+
+
+def _used_rows(packed: bytes, height: int) -> list[int]:
+    return [row for row in range(height) if packed[1] & (128 >> row)]
 
 
 def _fits(packed: bytes, height: int, width: int) -> bool:
@@ -84,12 +103,13 @@ class HeadInputs(TypedDict):
 
 
 def head_inputs(summaries: Sequence[Summary], width: int, levels: int, scale: int) -> HeadInputs:
-    vectors = np.empty((len(summaries), 1 + len(STANCES), width))
-    depths = np.empty((len(summaries), len(STANCES), levels))
-    for row, summary in enumerate(summaries):
-        tally = unpack(summary.tally, len(STANCES), levels + width)
-        vectors[row, :1] = unpack(summary.source_vector, 1, width)
-        vectors[row, 1:], depths[row] = tally[:, levels:], tally[:, :levels]
-    vectors /= scale
+    vectors = np.zeros((len(summaries), 1 + len(STANCES), width))
+    depths = np.zeros((len(summaries), len(STANCES), levels))
+    for threads, _, sources in _unpack_alike([s.source_vector for s in summaries], 1, width):
+        vectors[threads, 0] = sources / scale
+    tallies = [summary.tally for summary in summaries]
+    for threads, used, sums in _unpack_alike(tallies, len(STANCES), levels + width):
+        vectors[threads, 1 + used] = sums[..., levels:] / scale
+        depths[threads, used] = sums[..., :levels]
     stances = [STANCES.index(summary.source_stance) for summary in summaries]
     return {"vectors": vectors, "source_stance": np.eye(len(STANCES))[stances], "depths": depths}

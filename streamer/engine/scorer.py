@@ -38,31 +38,30 @@ class Scorer:
                 threshold = self._manifest.label_threshold if judges else None
                 triaged = self._manifest.triage
                 decision = decide(crowd, priority, checkpoint.findings, threshold, triaged=triaged)
-            stances = dict(zip(STANCES, counts, strict=True))
-            reasons = [*map(_reason, checkpoint.findings), *checkpoint.reasons]
-            verdicts += [
-                Verdict(
-                    feed=checkpoint.feed,
-                    thread_id=checkpoint.thread_id,
-                    as_of=moment.as_of,
-                    checkpoint_minutes=moment.checkpoint_minutes,
-                    revision=moment.revision,
-                    leaning=decision.leaning,
-                    probabilities=decision.probabilities,
-                    label=decision.label,
-                    basis=decision.basis,
-                    priority=decision.priority,
-                    replies=sum(counts),
-                    stances=stances,
-                    source=checkpoint.source,
-                    reasons=reasons,
-                    model=self._manifest.name,
-                    understood=understood,
-                    by_authority=by_authority,
-                    deleted=checkpoint.summary is None,
-                )
-                for moment in checkpoint.moments
-            ]
+            if not checkpoint.moments:
+                continue
+            first, *later = checkpoint.moments
+            verdict = Verdict(
+                feed=checkpoint.feed,
+                thread_id=checkpoint.thread_id,
+                as_of=first.as_of,
+                checkpoint_minutes=first.checkpoint_minutes,
+                revision=first.revision,
+                leaning=decision.leaning,
+                probabilities=decision.probabilities,
+                label=decision.label,
+                basis=decision.basis,
+                priority=decision.priority,
+                replies=sum(counts),
+                stances=dict(zip(STANCES, counts, strict=True)),
+                source=checkpoint.source,
+                reasons=[*map(_reason, checkpoint.findings), *checkpoint.reasons],
+                model=self._manifest.name,
+                understood=understood,
+                by_authority=by_authority,
+                deleted=checkpoint.summary is None,
+            )
+            verdicts += [verdict, *(verdict.model_copy(update=vars(moment)) for moment in later)]
         return verdicts
 
     def _judged(

@@ -12,6 +12,9 @@ from model.text import clean_as_paper, clean_compactly
         ("@ann.bsky.social @bo@mastodon.example hi", "$mention$ $mention$ hi"),
         ("write to me@example.org", "write to me@example.org"),
         ("no😂way", "no face with tears of joy way"),
+        ("top 1\ufe0f\u20e3 and 2 é", "top keycap 1 and 2 é"),
+        ("a👩\u200d🚒🇫🇷b", "a woman firefighter France b"),
+        ("WWW.Example.org awww.no &#39; a#b", "$url$ awww.no &#39; a#b"),
         ("  two\nlines ", "two lines"),
     ],
 )
