@@ -82,7 +82,7 @@ class Bundle:
         return load_reader(self.folder, encoder, model.encoder_id, model.languages)
 
     def judge(self, device: str) -> RunJudge:
-        """The judge runs in double precision, so that a verdict's digits never follow its batch."""
+        """On the CPU it runs in double precision, so that no digit follows the batch."""
         if device == "cpu":
             return Graph(self.folder / JUDGE_GRAPH, self.folder / JUDGE_WEIGHTS)
         return self.torch_judge(device)
@@ -90,11 +90,11 @@ class Bundle:
     def torch_judge(self, device: str) -> RunJudge:
         from safetensors.torch import load_model
 
-        from model.judge import Judge
+        from model.judge import HalfJudge, Judge
 
         judge = Judge(self.manifest.width, self.manifest.head, triage=self.manifest.triage).double()
         load_model(judge, self.folder / JUDGE_WEIGHTS)
-        return judge.to(device).eval().run
+        return judge.eval().run if device == "cpu" else HalfJudge(judge, device)
 
 
 def load_reader(folder: Path, encoder: Encoder, identity: str, codes: list[str] | None) -> Reader:

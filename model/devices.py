@@ -1,9 +1,14 @@
-"""Choosing between the CPU and CUDA."""
+"""Choosing between the CPU and CUDA, and counting the cores."""
 
 import ctypes
+import math
+import os
 import re
+from pathlib import Path
 
 from model.errors import UserError
+
+_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
 def choose_device(wanted: str) -> str:
@@ -17,6 +22,16 @@ def choose_device(wanted: str) -> str:
     if wanted == "auto":
         return "cpu"
     raise UserError(f"there is no {wanted} device on this machine. Use --device cpu.")
+
+
+def usable_cores(quota_file: Path = _CPU_QUOTA) -> int:
+    """Count the cores that this process may use. A container often has fewer than its host."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    try:
+        quota, period = map(int, quota_file.read_text().split())
+    except (OSError, ValueError):  # there is no such file, or the quota is "max"
+        return cores or 1
+    return min(cores or 1, math.ceil(quota / period))
 
 
 def _gpus() -> int:

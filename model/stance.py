@@ -43,8 +43,9 @@ class Reading:
 
     def as_message(self) -> StancedPost:
         rounded = dict(zip(STANCES, (round(p, 4) for p in self.probabilities), strict=True))
-        return StancedPost.model_validate(
-            vars(self.post) | {"stance": self.stance, "probabilities": rounded}
+        # The post has been checked already.
+        return StancedPost.model_construct(
+            **vars(self.post) | {"stance": self.stance, "probabilities": rounded}
         )
 
 
@@ -85,15 +86,18 @@ class Reader:
         written = [post for post in posts if not post.deleted]
         if not written:
             return [Reading(post) for post in posts]
-        rows = {text: row for row, text in enumerate(dict.fromkeys(p.text for p in written))}
-        vectors = self.encoder.encode(list(rows))[[rows[post.text] for post in written]]
+        texts = list(dict.fromkeys(post.text for post in written))
+        if self.languages:
+            texts = list(filter(self.languages.include, texts))
+        rows = {text: row for row, text in enumerate(texts)}
+        encoded = np.zeros((len(texts) + 1, self.width), np.int16)  # the last is for the unread
+        if texts:
+            encoded[:-1] = self.encoder.encode(texts)
+        vectors = encoded[[rows.get(post.text, -1) for post in written]]
         predicted = self.stance(vectors, [Role.of(post) for post in written])
         if self.languages:
-            unread = {text for text in rows if not self.languages.include(text)}
-            foreign = [post.text in unread for post in written]
-            blank = [not post.is_source and is_blank(post.text) for post in written]
-            vectors[foreign] = 0
-            predicted[np.logical_or(foreign, blank)] = 1 / len(STANCES)
+            mute = [p.text not in rows or (is_blank(p.text) and not p.is_source) for p in written]
+            predicted[mute] = 1 / len(STANCES)
         readings = map(_reading, written, vectors, predicted.tolist())
         return [Reading(post) if post.deleted else next(readings) for post in posts]
 
@@ -101,6 +105,5 @@ class Reader:
 def _reading(post: Post, vector: NDArray[np.int16], predicted: list[float]) -> Reading:
     if post.stance:
         return Reading(post, vector, post.stance, [float(s == post.stance) for s in STANCES])
-    odds = dict(zip(STANCES, predicted, strict=True))
     # Equal odds make a comment, which is the last.
-    return Reading(post, vector, max(reversed(STANCES), key=odds.__getitem__), predicted)
+    return Reading(post, vector, STANCES[-1 - predicted[::-1].index(max(predicted))], predicted)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 import numpy as np
@@ -33,16 +34,36 @@ class Tokens:
         self._characters = spec.max_tokens * _CHARACTERS_PER_TOKEN
 
     def __call__(self, texts: Sequence[str]) -> list[list[int]]:
-        cleaned = [self._clean(text[: self._characters]) for text in texts]
+        return self._split(self._cleaned(texts))
+
+    def ahead(self, texts: Sequence[str], size: int) -> Iterator[list[list[int]]]:
+        """Yield the ids of `size` texts at a time, while the tokenizer works on the next."""
+        if len(texts) <= size:
+            yield self(texts)
+            return
+        with ThreadPoolExecutor(1, thread_name_prefix="tokenizer") as thread:
+            # Cleaning holds the interpreter's lock, and so would gain nothing from the thread.
+            previous = thread.submit(self._split, self._cleaned(texts[:size]))
+            for start in range(size, len(texts), size):
+                current = thread.submit(self._split, self._cleaned(texts[start : start + size]))
+                yield previous.result()
+                previous = current
+            yield previous.result()
+
+    def _cleaned(self, texts: Sequence[str]) -> list[str]:
+        return [self._clean(text[: self._characters]) for text in texts]
+
+    def _split(self, cleaned: list[str]) -> list[list[int]]:
         return [encoding.ids for encoding in self.tokenizer.encode_batch_fast(cleaned)]
 
 
-def batches_by_width(widths: Sequence[int], rows: int) -> Iterator[list[int]]:
-    """Yield the positions of up to `rows` texts of one width at a time, widest first."""
+def batches_by_width(widths: Sequence[int], tokens: int) -> Iterator[list[int]]:
+    """Yield the positions of texts of one width, about so many tokens at a time, widest first."""
     positions = defaultdict(list)
     for position, width in enumerate(widths):
         positions[width].append(position)
     for width in sorted(positions, reverse=True):
+        rows = max(1, tokens // width)
         for start in range(0, len(positions[width]), rows):
             yield positions[width][start : start + rows]
 

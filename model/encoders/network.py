@@ -1,9 +1,11 @@
 """The transformer and its mean pooling: the one definition, for training, CUDA and export."""
 
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 import transformers
 from safetensors.torch import load_file
@@ -51,10 +53,11 @@ class MeanPooled(nn.Module):
 
     def pad(self, rows: Sequence[Sequence[int]], width: int) -> tuple[Tensor, Tensor]:
         """Return rows of token ids as `forward` takes them, on this network's device."""
-        filler = [self.body.config.pad_token_id or 0]
-        ids = torch.tensor([[*row, *filler * (width - len(row))] for row in rows])
-        mask = torch.arange(width) < torch.tensor([len(row) for row in rows])[:, None]
-        return ids.to(self.body.device), mask.to(self.body.device)
+        mask = np.arange(width) < np.fromiter(map(len, rows), np.int64)[:, None]
+        ids = np.full(mask.shape, self.body.config.pad_token_id or 0, np.int64)
+        ids[mask] = np.fromiter(chain.from_iterable(rows), np.int64)
+        device = self.body.device
+        return torch.from_numpy(ids).to(device), torch.from_numpy(mask).to(device)
 
 
 def mean_pool(states: Tensor, mask: Tensor) -> Tensor:

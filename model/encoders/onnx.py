@@ -1,16 +1,16 @@
 """The int8 student on the CPU, without torch."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from model.devices import usable_cores
 from model.encoders.base import Tokens, Vectors, assemble, batches_by_width
 from model.graphs import Graph
 
-# Enough tokens to fill the matrix kernels, and few enough to stay in the processor's cache.
-_ROWS = 16
+# Enough to fill the matrix kernels, and few enough to stay in the processor's cache.
+_TOKENS = 384
 
 
 class OnnxEncoder:
@@ -20,12 +20,15 @@ class OnnxEncoder:
         self._graph = graph
         self._tokens = tokens
         self._scale = scale
-        self._threads = ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="encoder")
+        self._threads = ThreadPoolExecutor(usable_cores(), thread_name_prefix="encoder")
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        ids = self._tokens(texts)
-        batches = list(batches_by_width([len(row) for row in ids], _ROWS))
+        # Texts that differ only in their links, mentions or case have the same tokens.
+        distinct: dict[tuple[int, ...], int] = {}
+        rows = [distinct.setdefault(tuple(row), len(distinct)) for row in self._tokens(texts)]
+        ids = list(distinct)
+        batches = list(batches_by_width([len(row) for row in ids], _TOKENS))
         outputs = self._threads.map(
             lambda batch: self._graph(ids=np.array([ids[i] for i in batch], np.int64)), batches
         )
-        return assemble(batches, list(outputs), self._scale)
+        return assemble(batches, list(outputs), self._scale)[rows]

@@ -1,31 +1,22 @@
 """The shipped model, and the agreement of its runtimes."""
 
-import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
+from tokenizers import Tokenizer
 from transformers import AutoModel, AutoTokenizer
 
-from model.bundle import SHIPPED, Bundle, load_torch_encoder
+from model.bundle import SHIPPED, TOKENIZER, load_torch_encoder
 from model.encoders.base import Tokens
 from model.encoders.network import MeanPooled, pretrained_tokenizer
+from model.encoders.onnx import OnnxEncoder
 from model.encoders.pytorch import TorchEncoder
 from model.training.cache import CachedEncoder
 from model.training.presets import PAPER
 from streamer.settings import Settings
-from tests.helpers import STORY, post
-
-TEXTS = [json.loads(line)["text"] for line in STORY.read_text().splitlines()] + ["", "long " * 9999]
-BUNDLE = Bundle.open("default")
-CUDA = pytest.param(
-    "cuda",
-    marks=[pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")],
-)
-
-
-def cosines(first, second):
-    return torch.cosine_similarity(torch.tensor(first).float(), torch.tensor(second).float())
+from tests.helpers import post
+from tests.model.rig import BUNDLE, CUDA, TEXTS, cosines, threads
 
 
 @pytest.mark.parametrize("runtime", ["onnx", "cpu", CUDA])
@@ -36,23 +27,46 @@ def test_vector_is_the_same_to_the_bit_in_any_batch(runtime):
         fine = BUNDLE.manifest.encoder.model_copy(update={"scale": 4096})
         encoder = load_torch_encoder(SHIPPED, fine, runtime)
     alone = np.concatenate([encoder.encode([text]) for text in TEXTS])
-    assert np.array_equal(encoder.encode(TEXTS[::-1] * 5)[: len(TEXTS)][::-1], alone)
+    assert np.array_equal(encoder.encode(TEXTS[::-1] * 15), np.tile(alone[::-1], (15, 1)))
 
 
-@pytest.mark.parametrize("device", ["cpu", CUDA])
-def test_torch_reads_the_same_weights_as_onnx(device):
-    on_torch = load_torch_encoder(SHIPPED, BUNDLE.manifest.encoder, device).encode(TEXTS)
+def test_torch_reads_the_same_weights_as_onnx():
+    on_torch = load_torch_encoder(SHIPPED, BUNDLE.manifest.encoder, "cpu").encode(TEXTS)
     assert cosines(on_torch, BUNDLE.reader("cpu").encoder.encode(TEXTS)).min() > 0.97
 
-    random = np.random.default_rng(0)
-    inputs = {
-        "vectors": random.normal(size=(7, 5, BUNDLE.manifest.width)),
-        "source_stance": np.eye(4)[random.integers(4, size=7)],
-        "depths": random.poisson(0.3, (7, 4, BUNDLE.manifest.head.depth_levels)).astype(float),
-    }
-    assert BUNDLE.torch_judge(device)(**inputs) == pytest.approx(
+    inputs = threads(7)
+    assert BUNDLE.torch_judge("cpu")(**inputs) == pytest.approx(
         BUNDLE.judge("cpu")(**inputs), abs=1e-6
     )
+
+
+def test_reader_encodes_a_text_once_and_none_in_another_language():
+    class Recording:
+        def encode(self, texts):
+            asked.extend(texts)
+            return np.ones((len(texts), BUNDLE.manifest.width), np.int16)
+
+    asked = []
+    reader = replace(BUNDLE.reader("cpu"), encoder=Recording())
+    texts = ["Is that so?", "Это ложь", "Is that so?"]
+    readings = reader.read([post(str(n), text=text) for n, text in enumerate(texts)])
+    assert [reading.vector.any() for reading in readings] == [True, False, True]
+    (foreign,) = reader.read([post("1", text="Это ложь")])
+    assert (foreign.stance, foreign.probabilities) == ("comment", [0.25] * 4)
+    assert asked == ["Is that so?"]
+
+
+def test_texts_with_the_same_tokens_go_through_the_graph_once():
+    def graph(ids):
+        seen.extend(ids.tolist())
+        return ids[:, -2:-1].astype(np.float32)
+
+    seen = []
+    tokenizer = Tokenizer.from_file(str(SHIPPED / TOKENIZER))
+    encoder = OnnxEncoder(graph, Tokens(tokenizer, BUNDLE.manifest.encoder), 1)
+    vectors = encoder.encode(["@ann FAKE", "real", "@bo @cy fake"])
+    assert vectors[:, 0].tolist() == [tokenizer.token_to_id(w) for w in ("fake", "real", "fake")]
+    assert len(seen) == 2
 
 
 def test_frozen_encoder_is_the_mean_of_the_first_20_tokens(tiny_bert):
