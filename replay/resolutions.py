@@ -3,13 +3,15 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from model.errors import UserError
 from model.messages import validate
 from model.resolutions import Resolution
 from replay.claimreview import is_claimreview, reviews
+from replay.dates import Dates
+from replay.dialect import Dialect
 from replay.records import (
     Record,
     by_word,
@@ -25,6 +27,7 @@ from replay.report import counted
 _COLUMNS = ("id", "claim", "label", "resolved_at")
 _FIELDS = {word(name): name for name in Resolution.model_fields}
 _PROSE = ("claim", "note")
+_TIMES = ("resolvedat", "validuntil")
 
 log = logging.getLogger(__name__)
 
@@ -37,10 +40,11 @@ def read_resolutions(
     resolutions, revisions, unknown = [], dict[object, int](), set[str]()
     left_out = Counter[str]()
     try:
-        for place, record in _records(text, left_out):
-            named = by_word(record)
+        records = [(place, by_word(record)) for place, record in _records(text, left_out)]
+        dates = Dates(Dialect(), (named.get(key) for _, named in records for key in _TIMES))
+        for place, named in records:
             try:
-                resolution = _resolution(named, hours)
+                resolution = _resolution(named | _times(named, dates), hours)
             except ValueError as error:
                 raise ValueError(f"{place}: {error}") from None
             resolution.feed = feed or resolution.feed
@@ -75,6 +79,21 @@ def _records(text: str, left_out: Counter[str]) -> Iterator[tuple[str, Record]]:
                 yield place, fields
             except ValueError as error:
                 left_out[f"({error})"] += 1
+
+
+def _times(record: Record, dates: Dates) -> dict[str, datetime]:
+    """A spreadsheet respells times as it saves them. No flag settles a doubt about these."""
+    times = {}
+    for key in _TIMES:
+        if isinstance(given := record.get(key), str) and (text := short_text(given, _FIELDS[key])):
+            try:
+                times[key] = dates.parse(text)
+            except (ValueError, UserError):
+                raise ValueError(
+                    f"{_FIELDS[key]}: {text[:40]!r} is not plainly one time. "
+                    "Write it as 2015-01-07T11:12:00Z"
+                ) from None
+    return times
 
 
 def _resolution(record: Record, hours: float | None = None) -> Resolution:

@@ -23,7 +23,9 @@ def parts(record: Record) -> Iterator[Record]:
         thing = waiting.pop()
         data = thing.get("data", thing) if isinstance(thing, dict) else thing
         if isinstance(thing, dict) and thing.get("kind") == "Listing":
-            waiting += reversed(data["children"])
+            if not isinstance(children := data["children"], list):
+                raise TypeError  # or each letter of a text would count as a faulty post
+            waiting += reversed(children)
             continue
         yield data
         for below in map(data.get, ("replies", "comments")) if isinstance(data, dict) else ():

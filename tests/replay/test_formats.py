@@ -213,6 +213,10 @@ def test_reddit_submissions_and_comments_in_separate_files(read, tmp_path):
     assert not report.orphans
 
 
+def test_reddit_listing_of_text_is_one_rejection(read):
+    assert read([{"kind": "Listing", "data": {"children": "none"}}])[1].rejected == 1
+
+
 def test_mastodon_html_becomes_text_and_a_boost_is_no_post(read):
     content = '<p><a href="x">@<span>bo</span></a> 1 &lt; 2<br />so</p><p>&quot;yes&quot;</p>'
     status = {"id": "1", "created_at": TIME, "account": {"acct": "a"}, "content": content}

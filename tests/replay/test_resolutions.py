@@ -22,10 +22,19 @@ def test_spreadsheet_is_read_and_a_later_line_corrects_an_earlier(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "spelt", ["03/04/2025 12:00", "3.4.2025 12:00", "3 Apr 2025 12:00", "45750.5"]
+)
+def test_time_may_be_as_a_spreadsheet_saves_it(tmp_path, spelt):
+    found = read(tmp_path, f"id,claim,label,resolved_at\n1,A,true,{spelt}\n2,B,true,14/04/2025")
+    assert found[0].at.isoformat() == "2025-04-03T12:00:00+00:00"
+
+
+@pytest.mark.parametrize(
     ("line", "message"),
     [
         ("1,Dam burst,maybe,2025-03-04", "line 2: label"),
         ("1,Dam burst,true,", "resolved_at: Field required"),
+        ("1,Dam burst,true,03/04/2025", "line 2: resolved_at: '03/04/2025' is not plainly one"),
         ("1,Dam, burst,true,2025-03-04", "more cells than columns"),
     ],
 )
