@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from itertools import count, cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,7 +17,7 @@ import httpx2
 import typer
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.throughput import COMMAND
+from benchmarks.stopwatch import COMMAND
 from model.messages import Verdict
 from streamer.console.database import Database
 from streamer.console.readmodel import News, ReadModel
@@ -34,7 +35,19 @@ _PATHS = (
     "/api/threads?q=police+hostage",
     "/api/threads?q=pangolin",
     "/api/threads?feed=stored&unresolved=true&hours=24000&order=newest",
+    "/api/threads/t0",
+    "/api/replies?thread_id=t0",
+    "/api/resolutions",
+    "/api/claimreview",
+    "/api/export?thread_id=t0",
+    "/api/export?q=police+hostage&format=csv",
+    "/thread?id=t0",
+    "/claims",
+    "/system",
+    "/healthz",
+    "/metrics",
 )
+_POSTS_AT_ONCE = (1, 100, 1000)
 
 
 def fill(folder: Path, source: str, threads: int) -> None:
@@ -68,6 +81,31 @@ def report(name: str, action: Callable[[], object]) -> None:
         milliseconds.append(1000 * (time.perf_counter() - start))
     median, worst = statistics.median(milliseconds), max(milliseconds)
     print(f"{name}: {median:.0f} ms, at worst {worst:.0f}", flush=True)
+
+
+def time_the_stream(client: httpx2.Client) -> None:
+    with client.stream("GET", "/api/verdicts/stream?from_start=true") as response:
+        next(line for line in response.iter_lines() if line.startswith("data:"))
+
+
+def time_posting(client: httpx2.Client) -> None:
+    names = (f"sent{number}" for number in count())
+
+    def post(posts: int) -> None:
+        ids, at = list(islice(names, posts)), time.time()
+        sent = [
+            {"id": n, "thread_id": ids[0], "created_at": at, "text": f"Is {n} so?"} for n in ids
+        ]
+        client.post("/api/posts", json=sent).raise_for_status()
+
+    def resolve() -> None:
+        name, at = next(names), time.time()
+        sent = {"id": name, "claim": f"{name} is so", "label": "true", "resolved_at": at}
+        client.post("/api/resolutions", json=[sent]).raise_for_status()
+
+    for posts in _POSTS_AT_ONCE:
+        report(f"POST /api/posts with {posts:,}", partial(post, posts))
+    report("POST /api/resolutions", resolve)
 
 
 def time_the_screen(page: Page, client: httpx2.Client) -> None:
@@ -108,9 +146,11 @@ def main(
             client.get("/healthz")
             for path in _PATHS:
                 report(path, lambda path=path: client.get(path).raise_for_status())
+            report("/api/verdicts/stream, to the first verdict", partial(time_the_stream, client))
             with sync_playwright() as playwright:
                 browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
                 time_the_screen(browser.new_page(), client)
+            time_posting(client)  # last, since a resolution sets the matcher to work
 
 
 if __name__ == "__main__":

@@ -1,0 +1,105 @@
+"""Each command that takes posts, from a cold process: `python -m benchmarks.interfaces [SOURCE]`.
+
+The inputs are one thread, a usual file, and ten times that. Threads begin three hours apart, so
+the larger file is a longer stretch of the same traffic.
+"""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Annotated
+
+import typer
+
+from benchmarks.cluster import private_services
+from benchmarks.samples import Thread, shuffled, size, source_of, starting_at, take, write
+from benchmarks.stopwatch import Cost, time_command
+from model.resolutions import Resolution
+from streamer.settings import Settings
+
+_FIRST_START = datetime(2025, 1, 1, tzinfo=UTC)
+_SPACING = timedelta(hours=3)
+_CHECK_TAKES = timedelta(hours=1)
+# One thread in so many is resolved, and as many others are begun by the authority.
+_EVERY = 20
+_AUTHORITY = {"platform": "twitter", "author": "the_authority"}
+
+_MONITOR = "monitor --no-console --speed max"
+_PLAIN = ("convert", "stance", "score", _MONITOR, "replay")
+# These load the larger models, and are tried only once.
+_MATCHING = (
+    "claims",
+    "score --resolutions",
+    f"{_MONITOR} --resolutions",
+    "score --authorities",
+)
+
+
+@dataclass(frozen=True)
+class Input:
+    posts: Path
+    files: dict[str, Path]  # by option
+
+    @classmethod
+    def of(cls, threads: Sequence[Thread], folder: Path) -> "Input":
+        folder.mkdir()
+        spaced = [starting_at(each, _FIRST_START + n * _SPACING) for n, each in enumerate(threads)]
+        for thread in spaced[_EVERY // 2 :: _EVERY]:
+            source = source_of(thread)
+            thread[thread.index(source)] = source.model_copy(update=_AUTHORITY)
+        resolutions, authorities = folder / "resolutions.jsonl", folder / "authorities.csv"
+        resolutions.write_bytes(b"\n".join(map(_resolution, spaced[::_EVERY])))
+        authorities.write_text(f"platform,account\n{','.join(_AUTHORITY.values())}\n")
+        files = {"--resolutions": resolutions, "--authorities": authorities}
+        return cls(write(spaced, folder / "posts.jsonl"), files)
+
+    def arguments(self, command: str) -> list[str | Path]:
+        words = [f"{w}={self.files[w]}" if w in self.files else w for w in command.split()]
+        return [*words, self.posts]
+
+
+def _resolution(thread: Thread) -> bytes:
+    source = source_of(thread)
+    at = source.created_at + _CHECK_TAKES
+    made = Resolution(
+        id=source.id, thread_id=source.id, claim=source.text, label="false", resolved_at=at
+    )
+    return made.model_dump_json(exclude_defaults=True).encode()
+
+
+def median_cost(arguments: Sequence[str | Path], services: Settings, runs: int) -> Cost:
+    costs = []
+    for _ in range(runs):
+        fresh = services.model_copy(update={"home": Path(mkdtemp(dir=services.home))})
+        costs.append(time_command(arguments, fresh.as_environment()))
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+
+
+def main(
+    source: Annotated[str, typer.Argument()] = "pheme",
+    posts: Annotated[int, typer.Option(min=1, help="In the usual file.")] = 1000,
+    runs: Annotated[int, typer.Option(min=1)] = 3,
+    matching: Annotated[bool, typer.Option(help="Whether to load the 1.5 GB of models.")] = True,
+) -> None:
+    settings = Settings.load()
+    corpus = shuffled(settings.library, source)
+    usual = take(iter(corpus), posts)
+    typical = sorted(corpus, key=len)[len(corpus) // 2]
+    samples = [typical], usual, take(iter(corpus), 10 * size(usual))
+    with private_services(settings) as services:
+        inputs = [Input.of(each, services.home / f"input{n}") for n, each in enumerate(samples)]
+        columns = " | ".join(f"{size(each):,} posts" for each in samples)
+        print(f"| Command | {columns} | Growth in time | In memory |\n{'| --- ' * 6}|")
+        for command in _PLAIN + _MATCHING * matching:
+            tries = runs if command in _PLAIN else 1
+            costs = [median_cost(each.arguments(command), services, tries) for each in inputs]
+            cells = [f"{cost.seconds:.2f} s, {cost.megabytes:,.0f} MB" for cost in costs]
+            cells += [f"{large / small:.1f}×" for small, large in zip(*costs[1:], strict=True)]
+            print(f"| `{command}` | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    typer.run(main)
