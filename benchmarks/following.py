@@ -33,7 +33,12 @@ class Firehose(Bluesky):
                 if n != first:
                     root = {"uri": uri_of(first % 100_003, first)}
                     record["reply"] = {"root": root, "parent": root}
-                commit = {"operation": "create", "collection": POSTS, "rkey": n, "record": record}
+                commit = {
+                    "operation": "create",
+                    "collection": POSTS,
+                    "rkey": str(n),
+                    "record": record,
+                }
                 await socket.send_str(
                     frame(wire, n, micros, f"did:plc:{n % 100_003}", "commit", commit)
                 )

@@ -36,12 +36,13 @@ class ClaimReader:
         self._rarity = Rarity.load()
         self._grams: dict[str, tuple[NDArray[np.int32], Floats]] = {}
 
-    def vectors(self, texts: Sequence[str]) -> NDArray[np.int16]:
+    def vectors(self, texts: Sequence[str]) -> NDArray[np.int8]:
         def encode(fresh: list[str]) -> list[bytes]:
             return [row.tobytes() for row in self._encoder.encode([*map(cleaned, fresh)])]
 
         packed = self._memo.recall(self._name, texts, encode)
-        return np.frombuffer(b"".join(packed), np.int16).reshape(len(texts), -1)
+        vectors = np.frombuffer(b"".join(packed), np.int16).reshape(len(texts), -1)
+        return vectors.clip(-127, 127).astype(np.int8)  # only texts of a word or two go past that
 
     def likeness(self, text: str, others: Sequence[tuple[str, float]]) -> list[float]:
         """For each other text and its vector's cosine: the geometric mean with the n-grams' one."""

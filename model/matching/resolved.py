@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Sequence
 
+import numkong
 import numpy as np
 from numpy.typing import NDArray
 
@@ -33,11 +34,11 @@ def best_so_far(since: NDArray[np.int64], scores: NDArray[np.floating], count: i
 
 
 def cosines(
-    rows: NDArray[np.float32], sizes: NDArray[np.float64], vector: NDArray[np.int16]
+    rows: NDArray[np.int8], sizes: NDArray[np.float64], vector: NDArray[np.int8]
 ) -> NDArray[np.float64]:
-    # The vectors hold small whole numbers, so the products are exact in any order.
+    # Reading the matrix is the cost, and numpy is fast only on floats of four times the size.
     size = max(1.0, float(np.linalg.norm(vector.astype(float))))
-    return np.asarray(rows @ vector.astype(np.float32) / sizes / size)
+    return np.asarray(numkong.cdist(rows, vector[None], metric="dot"))[:, 0] / sizes / size
 
 
 class Resolved:
@@ -46,7 +47,7 @@ class Resolved:
         self._near = near
         self._resolutions: list[Resolution] = []
         self._rows: dict[str, int] = {}
-        self._vectors = np.zeros((0, 0), np.float32)
+        self._vectors = np.zeros((0, 0), np.int8)
         self._sizes = np.zeros(0)
         self._times = np.zeros((2, 0), np.int64)  # when each was made, and until when it holds
 
@@ -57,10 +58,10 @@ class Resolved:
         if (row := self._rows.pop(resolution_id, None)) is not None:
             self._vectors[row] = 0
 
-    def add(self, resolutions: Sequence[Resolution], vectors: NDArray[np.int16]) -> None:
+    def add(self, resolutions: Sequence[Resolution], vectors: NDArray[np.int8]) -> None:
         start, end = len(self._resolutions), len(self._resolutions) + len(resolutions)
         if end > len(self._vectors):
-            grown = np.zeros((2 * end, vectors.shape[1]), np.float32)
+            grown = np.zeros((2 * end, vectors.shape[1]), np.int8)
             grown[:start] = self._vectors[:start].reshape(start, vectors.shape[1])
             self._vectors = grown
         self._vectors[start:end] = vectors
@@ -70,7 +71,7 @@ class Resolved:
         self._rows |= {each.id: row for row, each in enumerate(resolutions, start)}
         self._resolutions += resolutions
 
-    def near(self, vector: NDArray[np.int16], at: int) -> list[tuple[Resolution, float]]:
+    def near(self, vector: NDArray[np.int8], at: int) -> list[tuple[Resolution, float]]:
         """Return the candidates for a source posted at this time, each with its cosine."""
         if not self:
             return []
@@ -88,7 +89,7 @@ class Resolved:
         return [(self._resolutions[row], float(alike[row])) for row in found]
 
 
-def may_be_near(sources: NDArray[np.int16], claims: NDArray[np.int16]) -> NDArray[np.bool_]:
+def may_be_near(sources: NDArray[np.int8], claims: NDArray[np.int8]) -> NDArray[np.bool_]:
     """Say, for each source, whether any of the claims could be its candidate."""
     a, b = (
         v / np.linalg.norm(v.astype(float), axis=1, keepdims=True).clip(1)
