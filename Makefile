@@ -4,7 +4,7 @@ PYTHON ?= $(shell for each in python3 python3.13 python3.12 python3.11; do \
 	$$each -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
 	&& echo $$each && break; done)
 
-.PHONY: demo install test lint bench schemas model matcher
+.PHONY: demo install test lint faults soak bench schemas model matcher
 
 demo: install
 	$(BIN)/rumorwatch demo
@@ -26,12 +26,20 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+faults: install
+	RUMORWATCH_FAULTS=200 $(BIN)/python -m pytest -s tests/faults/test_cluster.py
+	RUMORWATCH_FAULTS=30 $(BIN)/python -m pytest -s tests/faults/test_embedded.py
+	FUZZ_EXAMPLES=1000 $(BIN)/python -m pytest tests/fuzz
+
+soak: install
+	$(BIN)/python -m benchmarks.soak
+	$(BIN)/python -m benchmarks.following
+
 bench: install
 	$(BIN)/python -m benchmarks.throughput
 	$(BIN)/python -m benchmarks.console
 	$(BIN)/python -m benchmarks.resolutions
 	$(BIN)/python -m benchmarks.reading
-	$(BIN)/python -m benchmarks.following
 
 schemas: install
 	$(BIN)/python -m model.schemas docs/schemas
