@@ -15,7 +15,7 @@ from tests.model.rig import BUNDLE, NEEDS_GPU, TEXTS, cosines, threads
 
 pytestmark = NEEDS_GPU
 
-HEAD_TOLERANCE = 0.002
+HEAD_TOLERANCE = 0.001
 
 
 def test_half_precision_moves_no_number_of_a_vector_by_more_than_one_step():
@@ -30,7 +30,7 @@ def test_readings_differ_from_the_cpus_only_as_int8_rounds():
     posts = [post(str(n), text=text) for n, text in enumerate(TEXTS)]
     half, int8 = (BUNDLE.reader(device).read(posts) for device in ("cuda", "cpu"))
     vectors = (np.stack([reading.vector for reading in each]) for each in (half, int8))
-    assert cosines(*vectors).min() > 0.97
+    assert cosines(*vectors).min() > 0.99
     gaps = np.abs(np.subtract(*([r.probabilities for r in each] for each in (half, int8))))
     assert gaps.max(axis=1).mean() < 0.02
 
