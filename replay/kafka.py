@@ -1,26 +1,28 @@
-"""The topics of a namespace, and connections that fail with a message a user can act on."""
+"""Connections to Kafka that fail with a message a user can act on."""
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, get_args
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, errors
+from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.partitioner import murmur2
 
 from model.errors import UserError
-from model.times import MAX_AGE
+from replay.access import Access, OutageError
+from replay.topics import Topic, Topics
 
-Topic = Literal[
-    "posts", "stances", "checkpoints", "verdicts", "resolutions", "findings", "rejected"
-]
-TOPICS: tuple[Topic, ...] = get_args(Topic)
-
+_FORBIDDEN = (
+    errors.TopicAuthorizationFailedError,
+    errors.GroupAuthorizationFailedError,
+    errors.ClusterAuthorizationFailedError,
+)
+_TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
 _CONNECT_SECONDS = 10
+_FAREWELL_SECONDS = 4
 
 # Its warnings come once a retry, and ours name the remedy.
 logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
@@ -43,6 +45,8 @@ class Kafka:
     address: str
     namespace: str
     partitions: int  # for topics that do not exist yet
+    replication: int | None = None  # likewise
+    access: Access = field(default_factory=Access)
 
     def topic(self, name: Topic) -> str:
         return f"{self.namespace}.{name}"
@@ -50,31 +54,14 @@ class Kafka:
     def group(self, role: str) -> str:
         return f"{self.namespace}.{role}"
 
+    @property
+    def topics(self) -> Topics:
+        return Topics(self.namespace, self.partitions, self.replication)
+
     async def create_topics(self) -> int:
-        """Create those that are missing, and return how many partitions `.posts` has."""
+        """Create those that are missing, and return how many partitions each has."""
         async with self.admin() as admin:
-            existing = await admin.list_topics()
-            count = self.partitions
-            if self.topic("posts") in existing:
-                (posts,) = await admin.describe_topics([self.topic("posts")])
-                count = len(posts["partitions"])
-            missing = [name for name in TOPICS if self.topic(name) not in existing]
-            if missing:
-                await self._create(admin, [self._new_topic(name, count) for name in missing])
-            async with asyncio.timeout(3 * _CONNECT_SECONDS):
-                # A new topic takes a moment to reach the brokers' metadata.
-                while True:
-                    topics = await admin.describe_topics([self.topic(name) for name in TOPICS])
-                    if all(topic["partitions"] for topic in topics):
-                        break
-                    await asyncio.sleep(0.05)
-        counts = {topic["topic"]: len(topic["partitions"]) for topic in topics}
-        if counts[self.topic("posts")] != counts[self.topic("findings")]:
-            raise UserError(
-                f"{self.topic('posts')} and {self.topic('findings')} must have the same number "
-                "of partitions. Start afresh under another RUMORWATCH_NAMESPACE."
-            )
-        return counts[self.topic("posts")]
+            return await self.topics.create(admin)
 
     async def places(self, name: Topic) -> list[TopicPartition]:
         async with self.admin() as admin:
@@ -101,13 +88,11 @@ class Kafka:
 
     async def delete_topics(self) -> None:
         async with self.admin() as admin:
-            await admin.delete_topics([self.topic(name) for name in TOPICS])
+            await admin.delete_topics([*self.topics.names])
 
     @asynccontextmanager
     async def producer(self) -> AsyncIterator[AIOKafkaProducer]:
-        producer = AIOKafkaProducer(
-            bootstrap_servers=self.address, enable_idempotence=True, max_batch_size=256 * 1024
-        )
+        producer = AIOKafkaProducer(**self._reach, enable_idempotence=True, max_batch_size=2**18)
         async with self._connected(producer.start, producer.stop):
             yield producer
 
@@ -115,7 +100,7 @@ class Kafka:
     async def consumer(self, *topics: str, **options: Any) -> AsyncIterator[AIOKafkaConsumer]:
         consumer = AIOKafkaConsumer(
             *topics,
-            bootstrap_servers=self.address,
+            **self._reach,
             enable_auto_commit=False,
             auto_offset_reset="earliest",
             **options,
@@ -125,47 +110,51 @@ class Kafka:
 
     @asynccontextmanager
     async def admin(self) -> AsyncIterator[AIOKafkaAdminClient]:
-        admin = AIOKafkaAdminClient(bootstrap_servers=self.address)
+        admin = AIOKafkaAdminClient(**self._reach)
         async with self._connected(admin.start, admin.close):
             yield admin
+
+    @property
+    def _reach(self) -> dict[str, Any]:
+        return {"bootstrap_servers": self.address, **self.access.options}
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turn aiokafka's errors into ours."""
+        try:
+            yield
+        except _FORBIDDEN as error:
+            raise UserError(
+                f"Kafka at {self.address} forbids us: {error}. "
+                "`rumorwatch topics` prints the rights that are needed."
+            ) from None
+        except _TOO_LARGE:
+            raise UserError(
+                f"Kafka at {self.address} refuses a record as too large. "
+                "The topics' max.message.bytes must be at least its default of 1 MiB."
+            ) from None
+        except (errors.KafkaError, TimeoutError) as error:
+            raise OutageError(
+                f"Kafka at {self.address} failed: {str(error) or 'no answer'}. "
+                "Check the broker, then run again."
+            ) from None
 
     @asynccontextmanager
     async def _connected(self, start: Any, stop: Any) -> AsyncIterator[None]:
         try:
-            try:
-                await asyncio.wait_for(start(), _CONNECT_SECONDS)
-            except (KafkaError, TimeoutError):
-                raise UserError(
-                    f"no Kafka at {self.address}. "
-                    "Start one with `rumorwatch services`, or set RUMORWATCH_KAFKA."
-                ) from None
-            try:
+            with self.explained():
+                try:
+                    await asyncio.wait_for(start(), _CONNECT_SECONDS)
+                except _FORBIDDEN:
+                    raise
+                except (errors.KafkaError, TimeoutError):
+                    raise await self.access.why_not(self.address) from None
                 yield
-            except KafkaError as error:
-                raise UserError(
-                    f"Kafka at {self.address} failed: {error}. Check the broker, then run again."
-                ) from None
         finally:
             # Without a broker, aiokafka's farewells hang or raise, and would hide the real error.
             stopping = asyncio.ensure_future(stop())
             stopping.add_done_callback(lambda task: task.cancelled() or task.exception())
-            await asyncio.wait([stopping], timeout=_CONNECT_SECONDS)
-
-    def _new_topic(self, name: Topic, partitions: int) -> NewTopic:
-        config = {
-            "retention.ms": "-1" if name == "resolutions" else str(MAX_AGE // 1000),
-            # Retention and the live feed's clock both follow this time, so no producer may set it.
-            "message.timestamp.type": "LogAppendTime",
-        }
-        topic = NewTopic(self.topic(name), partitions, 1, topic_configs=config)
-        topic.replication_factor = -1  # the broker's default, which the constructor refuses
-        return topic
-
-    async def _create(self, admin: AIOKafkaAdminClient, topics: list[NewTopic]) -> None:
-        for name, code, *detail in (await admin.create_topics(topics)).topic_errors:
-            if code not in (0, TopicAlreadyExistsError.errno):
-                cause = (detail and detail[0]) or for_code(code).__name__
-                raise UserError(f"cannot create the topic {name}: {cause}")
+            await asyncio.wait([stopping], timeout=_FAREWELL_SECONDS)
 
 
 async def send_all(producer: AIOKafkaProducer, messages: Iterable[Outgoing]) -> None:

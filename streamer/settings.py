@@ -6,7 +6,16 @@ from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
-from pydantic import Field, HttpUrl, ValidationError, ValidationInfo, WebsocketUrl, field_validator
+from pydantic import (
+    Field,
+    FilePath,
+    HttpUrl,
+    ValidationError,
+    ValidationInfo,
+    WebsocketUrl,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from model.errors import UserError, explain
@@ -27,9 +36,17 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True)
 
     kafka: str | None = None
-    redis: str | None = None
+    kafka_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] | None = None
+    kafka_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    kafka_user: str | None = None
+    kafka_password: str | None = Field(None, repr=False)
+    kafka_ca: FilePath | None = None
+    kafka_cert: FilePath | None = None
+    kafka_key: FilePath | None = None
+    redis: str | None = Field(None, repr=False)
     namespace: str = "rumorwatch"
     partitions: int = Field(4, ge=1, le=1024)
+    replication: int | None = Field(None, ge=1, le=100)
     model: str = "default"
     device: str = "auto"
     authorities: Path | None = None
@@ -56,11 +73,50 @@ class Settings(BaseSettings):
         except ValidationError as error:
             raise UserError(f"bad setting: {explain(error).replace('dialect.', '')}.") from None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _protocol_in_address(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Kafka's own tools write SASL_SSL://host:port."""
+        schemes = re.findall(r"([\w+]+)://", values.get("kafka") or "")
+        named = {each.upper() for each in (*schemes, values.get("kafka_protocol")) if each}
+        if len(named := named - {"KAFKA"}) > 1:
+            raise ValueError("RUMORWATCH_KAFKA and RUMORWATCH_KAFKA_PROTOCOL name two protocols")
+        return values | {"kafka_protocol": next(iter(named), None)}
+
+    @model_validator(mode="after")
+    def _protocol_fits(self) -> Self:
+        """A user or a certificate turns TLS on, so that no password goes in the clear unasked."""
+        login, files = self.kafka_user or self.kafka_password, self.kafka_ca or self.kafka_cert
+        implied = "SASL_SSL" if login else "SSL" if files else "PLAINTEXT"
+        protocol = self.kafka_protocol = self.kafka_protocol or implied  # type: ignore[assignment]
+        if protocol.startswith("SASL") and not (self.kafka_user and self.kafka_password):
+            raise ValueError(
+                f"{protocol} needs RUMORWATCH_KAFKA_USER and RUMORWATCH_KAFKA_PASSWORD"
+            )
+        if login and not protocol.startswith("SASL"):
+            raise ValueError(f"Kafka's protocol {protocol} takes no user. Use SASL_SSL")
+        if files and not protocol.endswith("SSL"):
+            raise ValueError(
+                f"Kafka's protocol {protocol} takes no certificate. Use SSL or SASL_SSL"
+            )
+        if self.kafka_key and not self.kafka_cert:
+            raise ValueError("RUMORWATCH_KAFKA_KEY needs RUMORWATCH_KAFKA_CERT")
+        return self
+
+    @field_validator("kafka_mechanism", mode="before")
+    @classmethod
+    def _upper(cls, value: str) -> str:
+        return value.upper()
+
     @field_validator("kafka")
     @classmethod
     def _brokers(cls, value: str | None) -> str | None:
         if value is None:
             return None
+        if "@" in value:
+            raise ValueError(
+                "the login goes in RUMORWATCH_KAFKA_USER and RUMORWATCH_KAFKA_PASSWORD"
+            )
         brokers = [urlsplit("//" + part.strip().rpartition("://")[2]) for part in value.split(",")]
         if not all(broker.hostname for broker in brokers):
             raise ValueError("give host:port, or several with commas")
@@ -72,6 +128,9 @@ class Settings(BaseSettings):
         if value is None:
             return None
         url = value if "://" in value else f"redis://{value}"
+        # Checked first: the URL parser's own errors would quote a part of such a password.
+        if re.search(r"[/?#\[\]].*@|[^!-~].*@", url.partition("://")[2]):
+            raise ValueError("percent-encode the password, such as %2F for a slash")
         if not re.fullmatch(r"rediss?://(.*@)?([\w.-]+|\[[\w:]+\])(:\d{1,5})?([/?].*)?", url):
             raise ValueError("give host:port, or redis://[:password@]host:port[/db]")
         _local_port(url)  # refuses a port that is out of range
@@ -119,7 +178,7 @@ class Settings(BaseSettings):
             return sorted({parse_minutes(part) for part in value.split(",")})
         return value
 
-    @field_validator("home", "data_dir", "authorities")
+    @field_validator("home", "data_dir", "authorities", "kafka_ca", "kafka_cert", "kafka_key")
     @classmethod
     def _absolute(cls, value: Path | None) -> Path | None:
         return value and value.expanduser().absolute()

@@ -60,6 +60,10 @@ class Follower:
                     task.cancel()
                 await asyncio.wait(tasks)
 
+    @property
+    def events(self) -> int:
+        return self._sieve.events
+
     async def _read(self, session: aiohttp.ClientSession) -> None:
         async with aclosing(frames(session, self._journal.cursor)) as stream:
             async for frame in stream:

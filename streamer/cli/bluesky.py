@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager, closing, contextmanager, suppress
+from contextlib import asynccontextmanager, closing, contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +11,7 @@ import typer
 
 from model.errors import UserError
 from replay.live.selection import Selection
-from streamer.cli.options import BLUESKY_SETTINGS, KAFKA_SETTINGS, with_settings
+from streamer.cli.options import BLUESKY_SETTINGS, KAFKA_SETTINGS, Status, with_settings
 
 if TYPE_CHECKING:
     from model.messages import Post
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from streamer.settings import Settings
 
 BLUESKY = "bluesky"
+_QUIET_SECONDS = 10  # the whole network is never so quiet
 
 Keywords = Annotated[
     list[str] | None,
@@ -59,13 +60,17 @@ def follow(
     thread: Threads = None,
     lang: Languages = None,
     min_replies: MinReplies = 0,
+    status: Status = None,
 ) -> None:
     """Publish live posts to Kafka, until Ctrl-C."""
     import asyncio
 
+    from prometheus_client import Counter
+
     from replay.kafka import send_all
     from replay.publisher import outgoing
-    from streamer.cluster.connect import kafka_of
+    from streamer.cli.cluster import watched
+    from streamer.cluster.connect import kafka_of, until_one_ends
     from streamer.console.opening import claimed
 
     selection = Selection(keyword or (), account or (), lang or (), thread or (), min_replies)
@@ -75,17 +80,29 @@ def follow(
     async def sink() -> AsyncIterator["Deliver"]:
         async def deliver(posts: "Sequence[Post]") -> None:
             await send_all(producer, outgoing(kafka, posts))
+            published.inc(len(posts))
 
         async with kafka.producer() as producer:
             yield deliver
 
+    async def attend(follower: "Follower") -> None:
+        while True:
+            before = follower.events
+            await asyncio.sleep(_QUIET_SECONDS)
+            if follower.events > before:
+                vitals.regain("Jetstream")
+            else:
+                vitals.lose("Jetstream", "Nothing comes from Jetstream.")
+            vitals.turn()
+
     asyncio.run(kafka.create_topics())
-    with suppress(KeyboardInterrupt), claimed(folder) as alone:
+    with watched(settings, status) as vitals, claimed(folder) as alone:
+        published = Counter("rumorwatch_posts", "Posts published", registry=vitals.registry)
         if not alone:
             raise UserError(f"another follow is using {folder}. Give one all the flags instead.")
         with following(settings, selection, folder) as follower:
             log.info("Publishing to %s", kafka.topic("posts"))
-            asyncio.run(follower.run(sink))
+            asyncio.run(until_one_ends(follower.run(sink), attend(follower), vitals.watch_kafka()))
 
 
 @contextmanager

@@ -2,7 +2,8 @@
 
 import logging
 import math
-from contextlib import aclosing, suppress
+from collections.abc import Iterator
+from contextlib import aclosing, contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -20,12 +21,14 @@ from streamer.cli.options import (
     Speed,
     Stance,
     StanceSource,
+    Status,
     WithConsole,
     with_settings,
 )
 
 if TYPE_CHECKING:
     from model.messages import Verdict
+    from streamer.cluster.vitals import Vitals
     from streamer.settings import Settings
 
 Port = Annotated[
@@ -46,6 +49,20 @@ class Label(StrEnum):
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
+
+
+@contextmanager
+def watched(
+    settings: "Settings", status: str | None, heartbeat: Path | None = None
+) -> Iterator["Vitals"]:
+    """Run a process whose health others may ask for, and which stops cleanly even as it starts."""
+    with suppress(KeyboardInterrupt):
+        from streamer.cluster.connect import kafka_of
+        from streamer.cluster.status import serving_status
+        from streamer.cluster.vitals import Vitals
+
+        with serving_status(vitals := Vitals(kafka_of(settings), heartbeat), status):
+            yield vitals
 
 
 @app.command()
@@ -91,24 +108,26 @@ def up(
 
 @app.command()
 @with_settings(*KAFKA_SETTINGS, "redis", *MODEL_SETTINGS)
-def agent(settings: "Settings", heartbeat: Heartbeat = None) -> None:
+def agent(settings: "Settings", status: Status = None, heartbeat: Heartbeat = None) -> None:
     """Fold posts into thread state in Redis, and publish checkpoints."""
     import asyncio
 
-    from streamer.cluster.agent import run_agent
+    with watched(settings, status, heartbeat) as vitals:
+        from streamer.cluster.agent import run_agent
 
-    asyncio.run(run_agent(settings, heartbeat))
+        asyncio.run(run_agent(settings, vitals))
 
 
 @app.command()
 @with_settings(*KAFKA_SETTINGS, "model", "device", "authorities", "home")
-def worker(settings: "Settings", heartbeat: Heartbeat = None) -> None:
+def worker(settings: "Settings", status: Status = None, heartbeat: Heartbeat = None) -> None:
     """Run the head on checkpoints and publish verdicts, and match statements to threads."""
     import asyncio
 
-    from streamer.cluster.worker import run_worker
+    with watched(settings, status, heartbeat) as vitals:
+        from streamer.cluster.worker import run_worker
 
-    asyncio.run(run_worker(settings, heartbeat))
+        asyncio.run(run_worker(settings, vitals))
 
 
 @app.command()
@@ -218,8 +237,9 @@ def watch(
     import asyncio
 
     from streamer.cli.streams import changing_verdicts
-    from streamer.cluster.connect import kafka_of
+    from streamer.cluster.connect import kafka_of, until_one_ends
     from streamer.cluster.subscriber import subscribe
+    from streamer.cluster.vitals import Vitals
     from streamer.output.current import Current
 
     def shown(verdict: "Verdict") -> bool:
@@ -243,4 +263,4 @@ def watch(
                     show(list(filter(current.update, verdicts)) if changes else verdicts)
 
     with suppress(KeyboardInterrupt):
-        asyncio.run(follow())
+        asyncio.run(until_one_ends(follow(), Vitals(kafka).watch_kafka()))

@@ -1,8 +1,10 @@
 """The command's entry point, and the one place where an error becomes a line of text."""
 
 import logging
+import os
 import signal
 import sys
+from enum import StrEnum
 from typing import Annotated
 
 import typer
@@ -14,11 +16,18 @@ from streamer.cli import (
     cluster,
     embedded,
     monitor,
+    operating,
     reproduce,
     research,
     resolve,
 )
-from streamer.output.cells import printable
+from streamer.cli.logs import start_logging
+
+
+class LogFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
 
 app = typer.Typer(
     help="Early detection of rumours in a stream of posts. Try `rumorwatch demo`.",
@@ -27,7 +36,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (monitor, embedded, authority, cluster, bluesky, resolve, research, reproduce):
+for group in (
+    monitor,
+    embedded,
+    authority,
+    cluster,
+    operating,
+    bluesky,
+    resolve,
+    research,
+    reproduce,
+):
     app.add_typer(group.app)
 
 
@@ -35,7 +54,15 @@ for group in (monitor, embedded, authority, cluster, bluesky, resolve, research,
 def _start(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+    log_format: Annotated[
+        LogFormat,
+        typer.Option(
+            envvar="RUMORWATCH_LOG_FORMAT", case_sensitive=False, help="For standard error."
+        ),
+    ] = LogFormat.TEXT,
 ) -> None:
+    start_logging(as_json=log_format == LogFormat.JSON)
+    os.environ["RUMORWATCH_LOG_FORMAT"] = log_format  # for the processes that this one starts
     if version:
         from importlib import metadata
 
@@ -45,18 +72,8 @@ def _start(
         print(context.get_help())
 
 
-class _Stderr(logging.Handler):
-    """Finds standard error afresh for each line, since a live display stands in for it."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        level = "" if record.levelno <= logging.INFO else f"{record.levelname.lower()}: "
-        print(level + printable(self.format(record)), file=sys.stderr)
-
-
 def main() -> None:
-    logging.basicConfig(handlers=[_Stderr(logging.INFO)], format="%(message)s")
-    for package in ("model", "replay", "streamer"):
-        logging.getLogger(package).setLevel(logging.INFO)
+    start_logging(as_json=False)
     # Leave as for Ctrl-C, so that child processes and temporary files are cleared away.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup

@@ -16,6 +16,7 @@ _SETTINGS = {
     "redis": ("URL", "Redis's address. [default: redis://localhost:6379]"),
     "namespace": ("NAME", "The prefix of topics and keys. [default: rumorwatch]"),
     "partitions": ("N", "Partitions of each new topic. [default: 4]"),
+    "replication": ("N", "Copies of each new topic. [default: the broker's]"),
     "model": ("MODEL", "`default`, or a folder written by `train`."),
     "device": ("DEVICE", "auto, cpu, cuda or cuda:N. [default: auto]"),
     "checkpoints": ("LIST", "Such as 0,10m,1h. [default: 0,5m,15m,30m and each hour to 24h]"),
@@ -49,7 +50,7 @@ CORPUS_SETTINGS = ("data_dir", "home")
 SOURCE_SETTINGS = (*_DIALECT, *CORPUS_SETTINGS)
 MODEL_SETTINGS = ("model", "device", "checkpoints")
 BLUESKY_SETTINGS = ("jetstream", "appview")
-KAFKA_SETTINGS = ("kafka", "namespace", "partitions")
+KAFKA_SETTINGS = ("kafka", "namespace", "partitions", "replication")
 SERVER_SETTINGS = ("host", "port", "token")
 ALERT_SETTINGS = ("webhook", "webhook_format", "alert_priority", "alert_feeds")
 CONSOLE_SETTINGS = (*SERVER_SETTINGS, "console_url", "keep_days", *ALERT_SETTINGS)
@@ -95,6 +96,10 @@ Output = Annotated[
 Stance = Annotated[StanceSource, typer.Option(help="Whether a corpus's gold stances are used.")]
 Speed = Annotated[
     float, typer.Option(parser=parse_speed, metavar="N|max", help="Times faster than real time.")
+]
+Status = Annotated[
+    str | None,
+    typer.Option(metavar="[HOST:]PORT", help="Serve /healthz, /readyz and /metrics here."),
 ]
 WithConsole = Annotated[
     bool, typer.Option("--console/--no-console", help="Whether the console is served.")

@@ -4,23 +4,31 @@ import asyncio
 import logging
 import threading
 from collections.abc import Mapping
-from contextlib import closing
-from pathlib import Path
+from contextlib import closing, suppress
+from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import faust
 from aiokafka import TopicPartition
-from faust.types import TP
+from aiokafka.errors import KafkaError
 
 from model.bundle import Bundle
 from model.devices import choose_device
+from replay.access import Access
 from replay.kafka import Kafka
 from replay.pacing import BATCH
-from streamer.cluster.connect import SESSION_SECONDS, Pulse, kafka_of, stop_signal, until_one_ends
+from streamer.cluster.connect import (
+    SESSION_SECONDS,
+    kafka_of,
+    stop_signal,
+    through_outages,
+    until_one_ends,
+)
 from streamer.cluster.continuity import Continuity
 from streamer.cluster.intake import Arrival
 from streamer.cluster.pipeline import Encoded, Pipeline
+from streamer.cluster.vitals import Vitals
 from streamer.engine.ledger import Grid
 from streamer.engine.tracker import Tracker
 from streamer.settings import Settings
@@ -43,6 +51,7 @@ class FaustGroup:
         self._app: Any = faust.App(
             kafka.group("agent"),
             broker=[f"kafka://{broker}" for broker in kafka.address.split(",")],
+            broker_credentials=_credentials(kafka.access),
             datadir=datadir,
             key_serializer="raw",
             value_serializer="raw",
@@ -86,9 +95,29 @@ class FaustGroup:
         return {place.partition: consumer.highwater(place) for place in ours}
 
     async def acknowledge(self, offsets: Mapping[TopicPartition, int]) -> None:
-        # In a rebalance the commit would fail. The next owner reads the records again instead.
-        if offsets and not self._app.rebalancing:
-            await self._app.consumer._commit({TP(*place): at for place, at in offsets.items()})
+        """It goes past Faust, which crashes if a commit fails. That only has records read again."""
+        if not offsets or self._app.rebalancing:
+            return
+        thread = self._app.consumer._thread
+        consumer = thread._ensure_consumer()
+
+        async def commit() -> None:
+            ours = {place: at for place, at in offsets.items() if place in consumer.assignment()}
+            with suppress(KafkaError):
+                await consumer.commit(ours)
+
+        await thread.call_thread(commit)
+
+
+def _credentials(access: Access) -> Any:
+    if access.user:
+        return faust.SASLCredentials(
+            username=access.user,
+            password=access.password,
+            ssl_context=access.tls,
+            mechanism=access.mechanism,
+        )
+    return access.tls and faust.SSLCredentials(access.tls)
 
 
 def _set_level(level: int, *loggers: str) -> None:
@@ -96,7 +125,7 @@ def _set_level(level: int, *loggers: str) -> None:
         logging.getLogger(name).setLevel(level)
 
 
-async def run_agent(settings: Settings, heartbeat: Path | None) -> None:
+async def run_agent(settings: Settings, vitals: Vitals) -> None:
     bundle, kafka = Bundle.open(settings.model), kafka_of(settings)
     device = choose_device(settings.device)
     partitions = await kafka.create_topics()
@@ -106,21 +135,23 @@ async def run_agent(settings: Settings, heartbeat: Path | None) -> None:
     ):
         reader = bundle.reader(device)
         grid = Grid(settings.checkpoints, bundle.manifest.head.depth_levels, reader.width)
-        tracker = Tracker(store, grid, reader.identity)
+        tracker = Tracker(store, grid, reader.identity, partitions)
         async with kafka.producer() as producer, kafka.consumer() as probe:
             continuity = Continuity(probe)
             for partition in range(partitions):
                 await continuity.check_not_ahead(partition, tracker.offsets(partition))
             group = FaustGroup(kafka, datadir)
-            pipeline = Pipeline(kafka, partitions, reader, tracker, producer, continuity, group)
+            pipeline = Pipeline(
+                kafka, partitions, reader, tracker, producer, continuity, group, vitals
+            )
             log.info(
                 "Agent: reading %s with %s on %s", kafka.topic("posts"), reader.identity, device
             )
-            await _serve(group, pipeline, Pulse(kafka, heartbeat))
+            await _serve(group, pipeline, vitals)
 
 
-async def _serve(group: FaustGroup, pipeline: Pipeline, pulse: Pulse) -> None:
-    """Encode one batch while the last is stored. Any failure ends the process."""
+async def _serve(group: FaustGroup, pipeline: Pipeline, vitals: Vitals) -> None:
+    """Encode one batch while the last is stored."""
     encoded: asyncio.Queue[Encoded] = asyncio.Queue(maxsize=1)
 
     async def encode() -> None:
@@ -134,7 +165,9 @@ async def _serve(group: FaustGroup, pipeline: Pipeline, pulse: Pulse) -> None:
                     batch = await encoded.get()
             except TimeoutError:
                 batch = Encoded()
-            await pipeline.settle(batch)
-            await pulse.beat()
+            await through_outages(pipeline.kafka, partial(pipeline.settle, batch))
+            vitals.turn()
 
-    await until_one_ends(stop_signal().wait(), encode(), settle(), group.run())
+    await until_one_ends(
+        stop_signal().wait(), encode(), settle(), group.run(), vitals.watch_kafka()
+    )

@@ -1,25 +1,36 @@
-"""What the cluster's processes share: finding Kafka, showing signs of life, and stopping."""
+"""What the cluster's processes share: finding Kafka, waiting for it, and stopping."""
 
 import asyncio
-import logging
 import signal
-import time
-from collections.abc import Coroutine
-from pathlib import Path
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
+from replay.access import Access, OutageError
 from replay.kafka import Kafka
 from streamer.settings import Settings
 
 # How long a dead process keeps its partitions from the others.
 SESSION_SECONDS = 10
-_PULSE_SECONDS = 5
-
-log = logging.getLogger(__name__)
+_RETRY_SECONDS = 1
 
 
 def kafka_of(settings: Settings) -> Kafka:
-    return Kafka(settings.kafka_address, settings.namespace, settings.partitions)
+    access = Access(
+        settings.kafka_protocol or "PLAINTEXT",
+        settings.kafka_mechanism,
+        settings.kafka_user,
+        settings.kafka_password,
+        settings.kafka_ca,
+        settings.kafka_cert,
+        settings.kafka_key,
+    )
+    return Kafka(
+        settings.kafka_address,
+        settings.namespace,
+        settings.partitions,
+        settings.replication,
+        access,
+    )
 
 
 def stop_signal() -> asyncio.Event:
@@ -43,23 +54,11 @@ async def until_one_ends(*work: Coroutine[Any, Any, object]) -> None:
         task.result()
 
 
-class Pulse:
-    """Notices a broker that has gone. To a consumer, that looks just like a quiet topic."""
-
-    def __init__(self, kafka: Kafka, heartbeat: Path | None = None) -> None:
-        self._kafka = kafka
-        self._heartbeat = heartbeat
-        self._answers = True
-        self._next_check = 0.0
-
-    async def beat(self) -> None:
-        """Call this from a process's main loop. It touches the heartbeat if all is well."""
-        if time.monotonic() >= self._next_check:
-            answered, self._answers = self._answers, await self._kafka.answers()
-            self._next_check = time.monotonic() + _PULSE_SECONDS
-            if answered and not self._answers:
-                log.warning("Kafka at %s does not answer. Waiting for it.", self._kafka.address)
-            elif self._answers and not answered:
-                log.info("Kafka at %s is back.", self._kafka.address)
-        if self._answers and self._heartbeat:
-            self._heartbeat.touch()
+async def through_outages(kafka: Kafka, work: Callable[[], Awaitable[None]]) -> None:
+    """Begin the work again whenever Kafka fails it. It must be safe to repeat."""
+    while True:
+        try:
+            with kafka.explained():
+                return await work()
+        except OutageError:
+            await asyncio.sleep(_RETRY_SECONDS)

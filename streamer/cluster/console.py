@@ -11,6 +11,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from model.errors import BadMessageError, UserError
 from model.messages import Post, Rejection, StancedPost, Verdict, validate
 from model.resolutions import parse_act
+from replay.access import OutageError
 from replay.kafka import Kafka, send_all
 from streamer.cluster.connect import stop_signal, until_one_ends
 from streamer.cluster.gauge import Gauge
@@ -54,7 +55,7 @@ class _Follower:
                     await until_one_ends(
                         self._read(consumer), self._copy_resolutions(), gauge.run(self._positions)
                     )
-            except (UserError, TimeoutError):
+            except (OutageError, TimeoutError):
                 # A broker that has just started answers, but refuses questions about groups.
                 if self._desk.health.outage != _OUTAGE and not await self._kafka.answers():
                     log.warning("Kafka at %s does not answer. Waiting for it.", self._kafka.address)

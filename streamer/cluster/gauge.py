@@ -8,7 +8,8 @@ from pathlib import Path
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 
-from replay.kafka import Kafka, Topic
+from replay.kafka import Kafka
+from replay.topics import Topic
 from streamer.console.health import STALL_SECONDS, Health
 from streamer.console.readmodel import Position
 

@@ -18,7 +18,7 @@ from model.errors import BadMessageError
 from model.messages import Finding, Post, validate
 from model.resolutions import Act, parse_act
 from replay.kafka import Kafka, Outgoing, send_all
-from streamer.cluster.connect import SESSION_SECONDS, until_one_ends
+from streamer.cluster.connect import SESSION_SECONDS, through_outages, until_one_ends
 from streamer.cluster.intake import rejection
 from streamer.cluster.subscriber import fetch, so_far
 
@@ -32,6 +32,12 @@ log = logging.getLogger(__name__)
 
 
 async def run_matcher(kafka: Kafka, new_matcher: "Callable[[], Matcher]") -> None:
+    # One thread, so that a step that outlives its task ends before the next task's first.
+    with ThreadPoolExecutor(1, thread_name_prefix="matcher") as thread:
+        await through_outages(kafka, lambda: _stand_by(kafka, new_matcher, thread))
+
+
+async def _stand_by(kafka: Kafka, new_matcher: "Callable[[], Matcher]", thread: Executor) -> None:
     seat = TopicPartition(kafka.topic("resolutions"), 0)
     group = {"group_id": kafka.group("matcher"), "session_timeout_ms": SESSION_SECONDS * 1000}
     async with kafka.consumer(**group) as member:
@@ -41,11 +47,9 @@ async def run_matcher(kafka: Kafka, new_matcher: "Callable[[], Matcher]") -> Non
             while (seat in member.assignment()) != seated:
                 await member.getmany(timeout_ms=_IDLE_MILLISECONDS)
 
-        # One thread, so that a step that outlives its task ends before the next task's first.
-        with ThreadPoolExecutor(1, thread_name_prefix="matcher") as thread:
-            while True:
-                await until_seated(True)
-                await until_one_ends(until_seated(False), _match(kafka, new_matcher, thread))
+        while True:
+            await until_seated(True)
+            await until_one_ends(until_seated(False), _match(kafka, new_matcher, thread))
 
 
 async def _match(kafka: Kafka, new_matcher: "Callable[[], Matcher]", thread: Executor) -> None:

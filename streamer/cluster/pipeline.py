@@ -11,11 +11,14 @@ from aiokafka import AIOKafkaProducer, TopicPartition
 from tenacity import RetryCallState, retry, retry_if_exception_type, wait_exponential
 
 from model import times
+from model.errors import UserError
 from model.messages import LIVE
 from model.stance import Reader, Reading
 from replay.kafka import Kafka, Outgoing, send_all
 from streamer.cluster.continuity import Continuity
 from streamer.cluster.intake import Arrival, Intake, decode
+from streamer.cluster.metrics import AgentMetrics
+from streamer.cluster.vitals import Vitals
 from streamer.engine.tracker import Batch, Tracker
 
 # After this long without a record, the rest of a partition is transaction markers or lost state.
@@ -39,11 +42,11 @@ class Encoded:
     readings: dict[int, list[Reading]] = field(default_factory=dict)
 
 
-def _log_retry(attempt: RetryCallState) -> None:
+def _note_outage(attempt: RetryCallState) -> None:
     assert attempt.outcome is not None
     # A pipeline's error begins with the whole command, which holds users' text.
     cause = str(attempt.outcome.exception()).rpartition("caused error: ")[2]
-    log.warning("Redis failed: %s Holding the batch until it is mended.", cause)
+    attempt.args[0].vitals.lose("Redis", f"Redis failed: {cause.rstrip('.')}.")
 
 
 @dataclass
@@ -55,7 +58,12 @@ class Pipeline:
     producer: AIOKafkaProducer
     continuity: Continuity
     membership: Membership
+    vitals: Vitals
     _last_heard: dict[int, int] = field(default_factory=dict)
+    _lag: dict[int, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._metrics = AgentMetrics(self.vitals.registry)
 
     def encode(self, arrivals: Sequence[Arrival]) -> Encoded:
         # 1. Decode.
@@ -70,10 +78,15 @@ class Pipeline:
         """Finish a batch. Partitions with nothing in it still have their live clocks moved."""
         # 3. Store, and publish the checkpoints that were stored with the state.
         ends, reached = self.membership.ends(), dict[TopicPartition, int]()
-        for partition in sorted(ends.keys() | batch.intakes.keys()):
+        partitions = sorted(ends.keys() | batch.intakes.keys())
+        rejections = sum(len(intake.rejections) for intake in batch.intakes.values())
+        if rejections or max(partitions, default=0) >= self.partitions:
+            await self._check_partitions()
+        for partition in partitions:
             intake = batch.intakes.get(partition, Intake())
             readings = batch.readings.get(partition, [])
             offsets = await self._advance(partition, intake, readings, ends.get(partition))
+            self.vitals.regain("Redis")
             reached |= {TopicPartition(topic, partition): at for topic, at in offsets.items()}
 
         # 4. Publish what follows from the records alone, and so comes again if they do.
@@ -92,11 +105,22 @@ class Pipeline:
 
         # 5. Acknowledge.
         await self.membership.acknowledge(reached)
+        self._metrics.count(each for readings in batch.readings.values() for each in readings)
+        self._metrics.rejected.inc(rejections)
+        self._metrics.lag.set(sum(self._lag[partition] for partition in ends))
+
+    async def _check_partitions(self) -> None:
+        """Once partitions are added, good posts seem to be on the wrong ones."""
+        if (count := len(await self.kafka.places("posts"))) > self.partitions:
+            raise UserError(
+                f"{self.kafka.topic('posts')} went from {self.partitions} partitions to {count}, "
+                "which splits its threads. Start afresh under another RUMORWATCH_NAMESPACE."
+            )
 
     @retry(
         retry=retry_if_exception_type(redis.RedisError),
-        wait=wait_exponential(multiplier=0.2, max=5),
-        before_sleep=_log_retry,
+        wait=wait_exponential(multiplier=0.2, max=2),
+        before_sleep=_note_outage,
     )
     async def _advance(
         self, partition: int, intake: Intake, readings: list[Reading], end: int | None
@@ -116,6 +140,7 @@ class Pipeline:
             self._last_heard[partition] = now
             if await self._nothing_left(TopicPartition(posts, partition), end):
                 position = offsets[posts] = end
+        self._lag[partition] = max(0, (end or 0) - position)
         live = now if end is not None and position >= end else intake.backlog_clock
 
         batch = Batch(readings, intake.findings, intake.ticks, {LIVE: live}, offsets)

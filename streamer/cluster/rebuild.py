@@ -15,8 +15,9 @@ from model.errors import UserError
 from model.messages import LIVE, validate
 from model.stance import Reader
 from model.summary import Checkpoint
-from replay.kafka import Kafka, Outgoing, Topic, partition_of, send_all
+from replay.kafka import Kafka, Outgoing, partition_of, send_all
 from replay.report import counted
+from replay.topics import Topic
 from streamer.cluster.connect import SESSION_SECONDS, kafka_of
 from streamer.cluster.intake import Arrival, decode
 from streamer.cluster.subscriber import parsed, so_far
@@ -37,13 +38,30 @@ async def rebuild(settings: Settings) -> None:
                 f"a rebuild needs every {role} stopped. "
                 f"One that was killed counts for {SESSION_SECONDS} seconds more."
             )
+    await _check_partitions(kafka, partitions)
     reader = bundle.reader(choose_device(settings.device))
     grid = Grid(settings.checkpoints, bundle.manifest.head.depth_levels, reader.width)
     with closing(RedisStore(settings.redis_url, settings.namespace)) as store:
         store.drop_namespace()
         async with kafka.producer() as producer:
-            tracker = Tracker(store, grid, reader.identity)
+            tracker = Tracker(store, grid, reader.identity, partitions)
             await _Rebuild(kafka, partitions, reader, tracker, producer).run()
+
+
+async def _check_partitions(kafka: Kafka, partitions: int) -> None:
+    """Posts from before partitions were added would be left out, as being on the wrong ones."""
+    async with kafka.consumer(kafka.topic("checkpoints")) as consumer:
+        async for records in so_far(consumer):
+            for record in records:
+                if (
+                    record.key
+                    and partition_of(record.key.decode(errors="replace"), partitions)
+                    != record.partition
+                ):
+                    raise UserError(
+                        f"the topics had fewer than {partitions} partitions once, which splits "
+                        "their threads. Start afresh under another RUMORWATCH_NAMESPACE."
+                    )
 
 
 class _Rebuild:

@@ -12,7 +12,6 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from model.errors import BadMessageError, UserError
 from model.messages import Verdict, validate
 from replay.kafka import Kafka
-from streamer.cluster.connect import Pulse
 
 Parsed = TypeVar("Parsed")
 
@@ -70,7 +69,7 @@ async def subscribe(
             await consumer.commit({p: await consumer.position(p) for p in places})
         log.info("Watching %s from %s", topic, start)
         yield []
-        active, pulse = time.monotonic(), Pulse(kafka)
+        active = time.monotonic()
         while True:
             fetched = await consumer.getmany(timeout_ms=100)
             records = (record for each in fetched.values() for record in each)
@@ -83,7 +82,6 @@ async def subscribe(
                 if await kafka.answers():
                     return
                 raise UserError(f"Kafka at {kafka.address} has gone, so verdicts may be missing.")
-            await pulse.beat()
 
 
 async def _is_behind(consumer: AIOKafkaConsumer, ends: dict[TopicPartition, int]) -> bool:

@@ -13,7 +13,7 @@ from starlette.websockets import WebSocketClose
 
 from streamer.console.address import is_loopback
 
-HEALTH = "/healthz"
+HEALTH, READINESS = "/healthz", "/readyz"
 
 _COOKIE_SECONDS = 30 * 24 * 3600
 _HEADERS = {
@@ -64,7 +64,8 @@ class Guard:
         if foreign:
             text = "The console does not answer pages of another origin."
             return PlainTextResponse(text, HTTPStatus.FORBIDDEN)
-        if self._key and connection.scope["path"] != HEALTH and not self._has_token(connection):
+        is_open = connection.scope["path"] in (HEALTH, READINESS)
+        if self._key and not is_open and not self._has_token(connection):
             text = "Open the link that ends in ?token=…, or send Authorization: Bearer TOKEN."
             return PlainTextResponse(text, HTTPStatus.UNAUTHORIZED, {"WWW-Authenticate": "Bearer"})
         return None

@@ -33,6 +33,10 @@ class Health:
         self._outage, self.posts_per_second = reason, 0
 
     @property
+    def has_heard(self) -> bool:
+        return bool(self._counts)
+
+    @property
     def outage(self) -> str | None:
         """Why the console itself hears nothing, if that is so."""
         silence = time.monotonic() - self._reported

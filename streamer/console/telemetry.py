@@ -5,14 +5,20 @@ from http import HTTPStatus
 from typing import Literal
 
 from fastapi import APIRouter, Response
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Metric, generate_latest
+from prometheus_client import (
+    CONTENT_TYPE_LATEST,
+    CollectorRegistry,
+    Metric,
+    ProcessCollector,
+    generate_latest,
+)
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 from pydantic import BaseModel
 
 from streamer.console.desk import Desk
 from streamer.console.filters import Filter
-from streamer.console.guard import HEALTH
+from streamer.console.guard import HEALTH, READINESS
 
 
 class Status(BaseModel):
@@ -44,6 +50,7 @@ class _Figures(Collector):
 def telemetry_routes(desk: Desk) -> APIRouter:
     router, registry = APIRouter(), CollectorRegistry()
     registry.register(_Figures(desk))
+    ProcessCollector(registry=registry)
 
     @router.head(HEALTH, include_in_schema=False)
     @router.get(HEALTH, responses={503: {"model": Status}})
@@ -54,6 +61,14 @@ def telemetry_routes(desk: Desk) -> APIRouter:
             response.status_code = HTTPStatus.SERVICE_UNAVAILABLE
             return Status(status="down", problems=problems)
         return Status(status="degraded" if problems else "ok", problems=problems)
+
+    @router.get(READINESS, responses={503: {"model": Status}})
+    def readiness(response: Response) -> Status:
+        """As `/healthz`, and `down` too until the console has first heard from the pipeline."""
+        if desk.health.has_heard:
+            return health(response)
+        response.status_code = HTTPStatus.SERVICE_UNAVAILABLE
+        return Status(status="down", problems=desk.problems() or ["Starting."])
 
     @router.get("/metrics", response_class=Response)
     def metrics() -> Response:

@@ -8,7 +8,7 @@ import shutil
 import socket
 import subprocess
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -40,13 +40,13 @@ def is_listening(port: int) -> bool:
         return client.connect_ex((LOOPBACK, port)) == 0
 
 
-def start_redis(supervisor: Supervisor, home: Path, port: int) -> str:
+def start_redis(supervisor: Supervisor, home: Path, port: int, *more: str) -> str:
     """Start Redis with its data under `home`, and return its address once it answers."""
     program = _program("redis-server")
     folder = _claim(home, "redis", port)
     options = {"bind": LOOPBACK, "port": port, "dir": folder, "appendonly": "yes", "save": ""}
     arguments = [str(word) for name, value in options.items() for word in (f"--{name}", value)]
-    supervisor.start("Redis", [program, *arguments], folder / "redis.log")
+    supervisor.start("Redis", [program, *arguments, *more], folder / "redis.log")
     url = f"redis://{LOOPBACK}:{port}"
 
     def answers() -> bool:
@@ -60,7 +60,13 @@ def start_redis(supervisor: Supervisor, home: Path, port: int) -> str:
     return url
 
 
-def start_kafka(supervisor: Supervisor, home: Path, cache: Path, port: int) -> str:
+def start_kafka(
+    supervisor: Supervisor,
+    home: Path,
+    cache: Path,
+    port: int,
+    more: Mapping[str, str] | None = None,
+) -> str:
     """Start a broker with its data under `home`, and return its address once it answers."""
     java = _program("java")
     folder = _claim(home, "kafka", port)
@@ -82,6 +88,7 @@ def start_kafka(supervisor: Supervisor, home: Path, cache: Path, port: int) -> s
         "transaction.state.log.num.partitions": "1",
         "auto.create.topics.enable": "false",
         "group.initial.rebalance.delay.ms": "0",
+        **(more or {}),
     }
     config = folder / "server.properties"
     config.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))

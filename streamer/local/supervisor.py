@@ -64,6 +64,9 @@ class Supervisor(ExitStack):
             lambda: all((folder / role).exists() for role in roles), f"the {' or '.join(roles)}"
         )
 
+    def child(self, name: str) -> subprocess.Popen[bytes]:
+        return next(child for each, child, _ in self._children if each == name)
+
     def check(self) -> None:
         """Raise if a child has ended."""
         for name, child, log in self._children:
