@@ -38,7 +38,8 @@ def cosines(
 ) -> NDArray[np.float64]:
     # Reading the matrix is the cost, and numpy is fast only on floats of four times the size.
     size = max(1.0, float(np.linalg.norm(vector.astype(float))))
-    return np.asarray(numkong.cdist(rows, vector[None], metric="dot"))[:, 0] / sizes / size
+    products = np.asarray(numkong.cdist(rows, vector[None], metric="dot"))[:, 0]
+    return np.asarray(products / sizes / size)
 
 
 class Resolved:

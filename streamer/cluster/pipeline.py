@@ -143,7 +143,9 @@ class Pipeline:
         self._lag[partition] = max(0, (end or 0) - position)
         live = now if end is not None and position >= end else intake.backlog_clock
 
-        batch = Batch(readings, intake.findings, intake.ticks, {LIVE: live}, offsets)
+        batch = Batch(
+            readings, intake.findings, intake.ticks, {LIVE: live}, offsets, follows=stored
+        )
         topic = self.kafka.topic("checkpoints")
         due = self.tracker.advance(partition, batch)
         while checkpoints := await asyncio.to_thread(next, due, None):

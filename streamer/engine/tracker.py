@@ -33,6 +33,7 @@ class Batch:
     clocks: dict[str, int] = field(default_factory=dict)
     offsets: dict[str, int] = field(default_factory=dict)
     published: Sequence[Checkpoint] = ()  # by a state that was lost
+    follows: dict[str, int] = field(default_factory=dict)  # offsets that the state was seen to have
 
 
 class Tracker:
@@ -68,7 +69,7 @@ class Tracker:
             if checkpoints:
                 yield checkpoints
             self._published[partition] = commit
-            batch = Batch(clocks=clocks)
+            batch = Batch(clocks=clocks, follows=batch.follows | batch.offsets)
 
     def _step(
         self, partition: int, batch: Batch, settle: bool
@@ -76,6 +77,11 @@ class Tracker:
         # 1. Take over whatever a crash left unpublished.
         stored_head = self._store.head(partition)
         head = self._decode(stored_head)
+        if any(head.offsets.get(topic, 0) < offset for topic, offset in batch.follows.items()):
+            raise UserError(
+                "the stored state was wiped or rolled back under a batch, so its counts would be "
+                "wrong. Stop the agents and workers, and run `rumorwatch rebuild`."
+            )
         checkpoints = []
         if head.has_outbox and self._published.get(partition) != head.commits:
             outbox = msgpack.decode(self._store.outbox(partition), type=list[bytes])

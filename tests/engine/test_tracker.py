@@ -193,3 +193,11 @@ def test_clock_of_one_batch_is_not_kept():
     rig = Rig()
     list(rig.tracker.advance(0, Batch(READER.read([post("s")]), clocks={"live": micros(60)})))
     assert rig.send([post("t", thread="t")]) == []
+
+
+def test_batch_is_not_stored_on_a_state_that_went_back_after_it_was_checked(store):
+    tracker = Tracker(store, Grid(MINUTES, LEVELS, WIDTH), "encoder")
+    list(tracker.advance(0, Batch(offsets={"posts": 3})))
+    with pytest.raises(UserError, match="rumorwatch rebuild"):
+        list(tracker.advance(0, Batch(offsets={"posts": 9}, follows={"posts": 5})))
+    assert tracker.offsets(0) == {"posts": 3}

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
 
@@ -17,6 +18,8 @@ from streamer.local.supervisor import Supervisor
 from tests.helpers import COMMAND, wait_for
 
 PARTITIONS = 4
+# A service stops with the thread that started it, so these threads last.
+_PARENT = ThreadPoolExecutor(2)
 
 
 class Service:
@@ -26,7 +29,7 @@ class Service:
 
     def start(self):
         self._supervisor = Supervisor()
-        self.address = self._start(self._supervisor)
+        self.address = _PARENT.submit(self._start, self._supervisor).result()
 
     def stop(self, number=signal.SIGKILL):
         self._supervisor.child(self._name).send_signal(number)

@@ -73,7 +73,7 @@ def send_rubbish(rig, rng, turn):
     misplaced.created_at = datetime.fromisoformat(source["created_at"])
     odd = [
         post(own, thread=own, feed=turn.feed),
-        post("own-parent", 1, "own-parent", own, feed=turn.feed),
+        post("loop", 1, thread=own, feed=turn.feed).model_copy(update={"parent_id": "loop"}),
         post("hen", 2, "egg", own, feed=turn.feed),
         post("egg", 3, "hen", own, feed=turn.feed),
     ]

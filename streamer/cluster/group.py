@@ -1,0 +1,123 @@
+"""The agent's place in its consumer group, held by Faust."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import faust
+from aiokafka import TopicPartition
+from aiokafka.errors import KafkaError
+
+from replay.access import Access
+from replay.kafka import Kafka
+from replay.pacing import BATCH
+from streamer.cluster.connect import SESSION_SECONDS
+from streamer.cluster.intake import Arrival
+
+
+class FaustGroup:
+    """Reads the topics with Faust, and commits only the offsets that it is told to.
+
+    Faust's own acknowledgements are off: in a rebalance it acknowledges events that it skips.
+    """
+
+    def __init__(self, kafka: Kafka, datadir: str) -> None:
+        self._posts = kafka.topic("posts")
+        self._app: Any = faust.App(
+            kafka.group("agent"),
+            broker=[f"kafka://{broker}" for broker in kafka.address.split(",")],
+            broker_credentials=_credentials(kafka.access),
+            datadir=datadir,
+            key_serializer="raw",
+            value_serializer="raw",
+            web_enabled=False,
+            topic_disable_leader=True,
+            topic_allow_declare=False,
+            broker_session_timeout=SESSION_SECONDS,
+            broker_heartbeat_interval=1,
+            stream_buffer_maxsize=2 * BATCH,
+            stream_recovery_delay=0,
+        )
+        self._arrivals: asyncio.Queue[Arrival] = asyncio.Queue(maxsize=BATCH)
+        topics = self._app.topic(self._posts, kafka.topic("findings"), acks=False, allow_empty=True)
+        self._app.agent(topics, name="track", concurrency=1)(self._gather)
+
+    async def _gather(self, stream: Any) -> None:
+        # Iterating the stream itself costs a turn of the event loop for each record.
+        channel = stream.channel
+        self._hasten(channel.queue)
+        while True:
+            event = await channel.get()
+            await self._arrivals.put(Arrival.of(event.message, 1))
+
+    def _hasten(self, queue: Any) -> None:
+        """Faust races each delivery against a rebalance, in new tasks. Few can block at all."""
+        consumer, flow = self._app.consumer, self._app.flow_control
+        race = type(consumer).wait_first
+
+        async def wait_first(*work: Any, **options: Any) -> Any:
+            if len(work) != 2 or options or queue.full() or not flow.is_active():
+                return await race(consumer, *work, **options)
+            delivery, rebalance = work
+            rebalance.close()
+            return await delivery
+
+        consumer.wait_first = wait_first
+
+    async def take(self) -> list[Arrival]:
+        """Wait for one record, and return all that are there."""
+        first = await self._arrivals.get()
+        return [first, *(self._arrivals.get_nowait() for _ in range(self._arrivals.qsize()))]
+
+    async def run(self) -> None:
+        """Consume until cancelled, and raise if Faust crashes."""
+        _set_level(logging.ERROR, "faust", "mode")
+        try:
+            await self._app.start()
+            await self._app.wait_for_stopped()
+            raise self._app.crash_reason or RuntimeError("Faust stopped")
+        finally:
+            # Without a broker, stopping prints tracebacks that would bury the reason for it.
+            _set_level(logging.CRITICAL, "faust", "mode", "asyncio")
+            threading.excepthook = lambda _: None
+            await self._app.stop()
+
+    def ends(self) -> dict[int, int | None]:
+        if self._app.rebalancing or not self._app.consumer.started:
+            return {}
+        consumer = self._app.consumer
+        ours = [place for place in consumer.assignment() if place.topic == self._posts]
+        return {place.partition: consumer.highwater(place) for place in ours}
+
+    async def acknowledge(self, offsets: Mapping[TopicPartition, int]) -> None:
+        """It goes past Faust, which crashes if a commit fails. That only has records read again."""
+        if not offsets or self._app.rebalancing:
+            return
+        thread = self._app.consumer._thread
+        consumer = thread._ensure_consumer()
+
+        async def commit() -> None:
+            ours = {place: at for place, at in offsets.items() if place in consumer.assignment()}
+            with suppress(KafkaError):
+                await consumer.commit(ours)
+
+        await thread.call_thread(commit)
+
+
+def _credentials(access: Access) -> Any:
+    if access.user:
+        return faust.SASLCredentials(
+            username=access.user,
+            password=access.password,
+            ssl_context=access.tls,
+            mechanism=access.mechanism,
+        )
+    return access.tls and faust.SSLCredentials(access.tls)
+
+
+def _set_level(level: int, *loggers: str) -> None:
+    for name in loggers:
+        logging.getLogger(name).setLevel(level)
