@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import sqlite3
 import sys
 from enum import StrEnum
 from typing import Annotated
@@ -87,5 +88,7 @@ def main() -> None:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         status, message = 1, f"{place}{error.strerror or error}."
+    except sqlite3.OperationalError as error:
+        status, message = 1, f"{error}. Check the free space in RUMORWATCH_HOME and in TMPDIR."
     logging.getLogger(__name__).error(message)
     sys.exit(status)

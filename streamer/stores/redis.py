@@ -1,6 +1,8 @@
 """The store of cluster mode. A thread is a hash of its fields and a sorted set of its members."""
 
 import logging
+import socket
+import ssl
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -37,15 +39,8 @@ class RedisStore:
         try:
             self._redis.ping()
             self._answers_info = self.memory() is not None
-        except redis.RedisError as error:
-            if isinstance(error, redis.AuthenticationError | redis.ResponseError):
-                raise UserError(
-                    f"Redis at {address} refuses us: {error} Check RUMORWATCH_REDIS."
-                ) from None
-            raise UserError(
-                f"no Redis at {address}. "
-                "Start one with `rumorwatch services`, or set RUMORWATCH_REDIS."
-            ) from None
+        except (redis.RedisError, TypeError) as error:
+            raise UserError(_why_not(address, error)) from None
         if not self._answers_info:
             log.warning(
                 "Redis at %s refuses INFO, so keys that it evicts would go unnoticed. "
@@ -172,6 +167,30 @@ class RedisStore:
     def _key(self, partition: int, *parts: bytes) -> bytes:
         # The braces are a hash tag: all of a partition's keys can be in one transaction.
         return b":".join([f"{{{self._namespace}:{partition}}}".encode(), *parts])
+
+
+def _why_not(address: str, error: Exception) -> str:
+    cause = error.__context__
+    if isinstance(error, TypeError):
+        return f"RUMORWATCH_REDIS has an unknown option, {str(error).rpartition(' ')[2]}."
+    if isinstance(error, redis.AuthenticationError | redis.ResponseError):
+        return f"Redis at {address} refuses us: {error} Check RUMORWATCH_REDIS."
+    if isinstance(error, redis.BusyLoadingError):
+        return f"no Redis at {address} yet: it is loading its data. Try again in a moment."
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return (
+            f"Redis at {address} has a certificate that cannot be trusted: "
+            f"{cause.verify_message.rstrip('.')}. Check the host's name, and end RUMORWATCH_REDIS "
+            "with ?ssl_ca_certs=FILE, the certificate of whoever signed it."
+        )
+    if isinstance(cause, ConnectionRefusedError | socket.gaierror):
+        return (
+            f"no Redis at {address}. Start one with `rumorwatch services`, or set RUMORWATCH_REDIS."
+        )
+    return (
+        f"no Redis at {address} answers: {str(error).rstrip('.')}. Check RUMORWATCH_REDIS, which "
+        "begins with rediss:// for TLS and redis:// without."
+    )
 
 
 def _prefix(group: Group) -> bytes:
