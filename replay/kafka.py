@@ -78,8 +78,7 @@ class Kafka:
     async def committed(self, group: str, place: TopicPartition) -> int:
         """Return the offset from which a consumer group would go on."""
         async with self.admin() as admin:
-            offsets = await admin.list_consumer_group_offsets(group, partitions=[place])
-        return max(0, int(offsets[place].offset))
+            return (await committed_offsets(admin, group, [place]))[place]
 
     async def has_members(self, group: str) -> bool:
         async with self.admin() as admin:
@@ -155,6 +154,15 @@ class Kafka:
             stopping = asyncio.ensure_future(stop())
             stopping.add_done_callback(lambda task: task.cancelled() or task.exception())
             await asyncio.wait([stopping], timeout=_FAREWELL_SECONDS)
+
+
+async def committed_offsets(
+    admin: AIOKafkaAdminClient, group: str, places: list[TopicPartition]
+) -> dict[TopicPartition, int]:
+    offsets = await admin.list_consumer_group_offsets(group, partitions=places)
+    if not offsets:  # aiokafka drops the error of a broker that is still loading its groups
+        raise errors.GroupLoadInProgressError
+    return {place: max(0, offsets[place].offset) for place in places}
 
 
 async def send_all(producer: AIOKafkaProducer, messages: Iterable[Outgoing]) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 
-from replay.kafka import Kafka
+from replay.kafka import Kafka, committed_offsets
 from replay.topics import Topic
 from streamer.console.health import STALL_SECONDS, Health
 from streamer.console.readmodel import Position
@@ -68,10 +68,10 @@ class Gauge:
         """Return a stage's committed offsets, and how many processes it has."""
         group, topic = self._kafka.group(stage), self._kafka.topic(_STAGES[stage])
         places = [place for place in ends if place.topic == topic]
-        committed = await admin.list_consumer_group_offsets(group, partitions=places)
+        committed = await committed_offsets(admin, group, places)
         (answer,) = await admin.describe_consumer_groups([group])
         members = answer.to_object()["groups"][0]["members"]
-        return {place: committed[place].offset for place in places}, len(members)
+        return committed, len(members)
 
     def _stuck_for(self, place: TopicPartition, offset: int, end: int) -> float:
         now = time.monotonic()

@@ -56,7 +56,7 @@ def plan(rng, how_many):
         elif struck >= how_many:
             return
         else:
-            parts = rng.sample([*FAULTS], rng.randint(2, 5))
+            parts = rng.sample([*FAULTS], rng.randint(3, len(FAULTS)))
             faults = [rng.choice([*FAULTS[part].items()]) for part in parts]
         struck += len(faults)
         yield faults
