@@ -36,7 +36,12 @@ soak: install
 	$(BIN)/python -m benchmarks.following
 
 bench: install
+	$(BIN)/python -m pip install --quiet --editable '.[bench]'
 	$(BIN)/python -m benchmarks.throughput
+	$(BIN)/python -m benchmarks.latency
+	$(BIN)/python -m benchmarks.encoder
+	$(BIN)/python -m benchmarks.interfaces
+	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.console
 	$(BIN)/python -m benchmarks.resolutions
 	$(BIN)/python -m benchmarks.reading
