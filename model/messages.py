@@ -69,7 +69,7 @@ def _in_utc(moment: datetime) -> datetime:
 
 def _not_a_doubtful_number(value: object) -> object:
     # 20150107 would pass for a time in 1970.
-    if isinstance(value, str | int | float):
+    if isinstance(value, (str, int, float)):
         digits = str(value).lstrip("+-").partition(".")[0]
         if digits.isdigit() and len(digits) not in _EPOCH_DIGITS:
             raise ValueError(

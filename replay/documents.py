@@ -5,7 +5,6 @@ import io
 import re
 from array import array
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import accumulate
 from typing import IO, Any
 
@@ -99,9 +98,10 @@ def _parsed(line: str) -> object:
         return BadMessageError("over the limit of 32 MiB for a line")
     try:
         raw = line.removesuffix(",").encode()
-        with suppress(ValueError):
-            return from_json(raw)
-        return from_json(whole_characters(raw))  # too slow to try on every line
+        try:
+            return from_json(raw, cache_strings="keys")
+        except ValueError:
+            return from_json(whole_characters(raw))  # too slow to try on every line
     except UnicodeEncodeError:
         return BadMessageError("it is in another encoding. Pass --encoding")
     except ValueError as error:

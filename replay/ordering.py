@@ -16,6 +16,10 @@ CREATE TABLE posts (id, thread, parent, at, edited, deleted, carried, place, bod
 CREATE TABLE renamed (id PRIMARY KEY, original);
 CREATE TABLE accounts (prefix PRIMARY KEY, removed);
 """
+# sqlite3 looks for an adapter for each None or bool, which takes longer than the insert.
+_INSERT = """
+INSERT INTO posts VALUES (?, nullif(?, ''), nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, ?, ?, ?)
+"""
 _RENAME = """
 UPDATE posts SET {0} = original FROM renamed WHERE renamed.id = posts.{0}
 """
@@ -107,9 +111,7 @@ class Spool:
         self._feed = feed
         self._db = sqlite3.connect("", check_same_thread=False)
         self._db.executescript(_SCHEMA)
-        self._db.executemany(
-            "INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", self._rows(entries)
-        )
+        self._db.executemany(_INSERT, self._rows(entries))
         if self._db.execute("SELECT 1 FROM renamed").fetchone():
             for column in ("id", "thread", "parent"):
                 self._db.execute(_RENAME.format(column))
@@ -166,8 +168,15 @@ class Spool:
 
 
 def _row(entry: Entry) -> tuple[object, ...]:
-    post = entry.post
-    thread = post.thread_id if entry.has_thread else None
-    at, edited = (time and to_micros(time) for time in (post.created_at, post.edited_at))
-    ids, body = (post.id, thread, post.parent_id), post.to_json().decode()
-    return *ids, at, edited, post.deleted, entry.carried, entry.place, body
+    post, place, has_thread, carried = entry
+    return (
+        post.id,
+        post.thread_id if has_thread else "",
+        post.parent_id or "",
+        to_micros(post.created_at) if post.created_at else "",
+        to_micros(post.edited_at) if post.edited_at else "",
+        int(post.deleted),
+        int(carried),
+        place,
+        post.to_json().decode(),
+    )
