@@ -15,19 +15,25 @@ from model.messages import STANCES, Finding, ReplyReason, Source, Stance
 # A tally has a row a stance: how many replies are at each depth, then the sum of their vectors.
 Tally = NDArray[np.int64]
 
+_TYPES = {size: np.dtype(f"<i{size}") for size in (1, 2, 4, 8)}
+
 
 def pack(rows: NDArray[np.integer]) -> bytes:
     """Return up to eight rows in the narrowest integers that hold them, leaving out empty ones."""
-    used = rows.any(axis=1)
-    kept = rows[used]
-    size = np.min_scalar_type(-int(np.abs(kept, dtype=np.int64).max(initial=0)) - 1).itemsize
-    return bytes([size, np.packbits(used)[0]]) + kept.astype(f"<i{size}").tobytes()
+    peaks = np.abs(rows, dtype=np.int64).max(axis=1).tolist()
+    peak, used = max(peaks), [row for row, each in enumerate(peaks) if each]
+    size = 1 if peak < 2**7 else 2 if peak < 2**15 else 4 if peak < 2**31 else 8
+    kept = rows if len(used) == len(peaks) else rows.take(used, axis=0)
+    return bytes([size, sum(128 >> row for row in used)]) + kept.astype(_TYPES[size]).tobytes()
 
 
 def unpack(packed: bytes, height: int, width: int) -> NDArray[np.int64]:
-    rows = np.zeros((height, width), np.int64)
-    used = _used_rows(packed, height)
-    rows[used] = np.frombuffer(packed, f"<i{packed[0]}", offset=2).reshape(len(used), width)
+    rows, numbers = (
+        np.zeros((height, width), np.int64),
+        np.frombuffer(packed, _TYPES[packed[0]], offset=2),
+    )
+    for place, row in enumerate(_used_rows(packed, height)):
+        rows[row] = numbers[place * width : (place + 1) * width]
     return rows
 
 
@@ -40,7 +46,7 @@ def _unpack_alike(
         layouts[packed[:2]].append(place)
     for layout, places in layouts.items():
         if used := _used_rows(layout, height):
-            numbers = np.frombuffer(b"".join([packs[i][2:] for i in places]), f"<i{layout[0]}")
+            numbers = np.frombuffer(b"".join([packs[i][2:] for i in places]), _TYPES[layout[0]])
             rows = numbers.reshape(len(places), len(used), width)
             yield np.array(places)[:, None], np.array(used), rows
 
@@ -50,7 +56,7 @@ def _used_rows(packed: bytes, height: int) -> list[int]:
 
 
 def _fits(packed: bytes, height: int, width: int) -> bool:
-    if len(packed) < 2 or packed[0] not in (1, 2, 4, 8) or packed[1] & (255 >> height):
+    if len(packed) < 2 or packed[0] not in _TYPES or packed[1] & (255 >> height):
         return False
     return len(packed) == 2 + packed[0] * packed[1].bit_count() * width
 

@@ -29,10 +29,11 @@ OFFLINE_FEED = "offline"
 
 def read_ahead(reader: Reader, steps: Iterable[Step], feed: str) -> Iterator[Batch]:
     """Yield each step as a batch, while the encoder already works on the next."""
-    with ThreadPoolExecutor(1, thread_name_prefix="reader") as thread:
+    # With two, the next step is cleaned and tokenised before the encoder runs out of work.
+    with ThreadPoolExecutor(2, thread_name_prefix="reader") as threads:
         previous: tuple[Future[list[Reading]], dict[str, int]] | None = None
         for step in steps:
-            current = thread.submit(reader.read, step.posts), {feed: step.clock}
+            current = threads.submit(reader.read, step.posts), {feed: step.clock}
             if previous:
                 yield Batch(previous[0].result(), clocks=previous[1])
             previous = current
