@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
+import random
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, errors
@@ -35,9 +37,16 @@ class Outgoing(NamedTuple):
     partition: int | None = None
 
 
+@lru_cache(2**14)  # the hash is in pure Python, and a thread's records come close together
 def partition_of(thread_id: str, partitions: int) -> int:
     """Return where Kafka's Java client and aiokafka put a record with this key."""
     return int(murmur2(thread_id.encode()) & 0x7FFFFFFF) % partitions
+
+
+def _place(key: bytes | None, partitions: list[int], available: list[int]) -> int:
+    if key is None:
+        return random.choice(available or partitions)
+    return partition_of(key.decode(), len(partitions))
 
 
 @dataclass(frozen=True)
@@ -91,7 +100,9 @@ class Kafka:
 
     @asynccontextmanager
     async def producer(self) -> AsyncIterator[AIOKafkaProducer]:
-        producer = AIOKafkaProducer(**self._reach, enable_idempotence=True, max_batch_size=2**18)
+        producer = AIOKafkaProducer(
+            **self._reach, enable_idempotence=True, max_batch_size=2**18, partitioner=_place
+        )
         async with self._connected(producer.start, producer.stop):
             yield producer
 
@@ -102,6 +113,8 @@ class Kafka:
             **self._reach,
             enable_auto_commit=False,
             auto_offset_reset="earliest",
+            # A partition that was left out of a fetch, for having records unread, waits this long.
+            fetch_max_wait_ms=100,
             **options,
         )
         async with self._connected(consumer.start, consumer.stop):

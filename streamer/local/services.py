@@ -70,7 +70,9 @@ def start_kafka(
     """Start a broker with its data under `home`, and return its address once it answers."""
     java = _program("java")
     folder = _claim(home, "kafka", port)
-    jvm = [java, "-Xmx512m", "-Dlog4j2.level=WARN", "-cp", str(_jars(cache) / "*")]
+    # Beside us on a few cores, Java's optimising compiler and G1 take more than they give.
+    frugal = "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"
+    jvm = [java, *frugal, "-Dlog4j2.level=WARN", "-cp", str(_jars(cache) / "*")]
     address, controller = f"{LOOPBACK}:{port}", f"{LOOPBACK}:{free_port()}"
     properties = {
         "process.roles": "broker,controller",
