@@ -3,6 +3,7 @@
 Each run takes every contender in turn, so that a ratio is of two figures from the same minutes.
 """
 
+import os
 import statistics
 import sys
 from collections import defaultdict
@@ -46,6 +47,16 @@ def empty_redis(settings: Settings) -> float:
     return held / 1e6
 
 
+def cpu_seconds(rig: Rig) -> dict[str, float]:
+    with closing(redis.Redis.from_url(rig.settings.redis_url)) as client:
+        used = {"Redis": sum(client.info("cpu")[f"used_cpu_{kind}"] for kind in ("user", "sys"))}
+    for role in ("the agent", "the worker"):
+        stat = Path(f"/proc/{rig.supervisor.child(role).pid}/stat").read_text()
+        ticks = map(int, stat.rpartition(")")[2].split()[11:13])  # in user and kernel mode
+        used[role] = sum(ticks) / os.sysconf("SC_CLK_TCK")
+    return used
+
+
 def spread(values: Sequence[float], digits: int) -> str:
     median, least, most = (f"{f(values):,.{digits}f}" for f in (statistics.median, min, max))
     return f"{median} ({least} to {most})"
@@ -81,13 +92,19 @@ def main(
     encoder.encode(texts(warm_up))
     pipelines = {CLUSTER: Supervisor.start_engine, PEER: partial(start_peer, folder)}
     rates, outlines, peak = defaultdict[str, list[float]](list), [], 0.0
+    costs = defaultdict[str, list[float]](list)
     with private_services(settings) as services:
         file = write(threads, Path(services.home, "posts.jsonl"))
         for run in range(runs):
             # They take turns to go first, since the broker gets faster as it warms.
             for name in sorted(pipelines, reverse=bool(run % 2)):
                 with running(pipelines[name], services, warm_up) as rig:
+                    before = cpu_seconds(rig) if name == CLUSTER else {}
                     rates[name].append(rig.posts_per_second(threads, _FEED))
+                    for stage, seconds in before.items():
+                        costs[stage].append(
+                            (cpu_seconds(rig)[stage] - seconds) / size(threads) * 1e6
+                        )
                     if not run:
                         outlines.append(outline(rig))
             if outlines[0] != outlines[1]:
@@ -103,6 +120,8 @@ def main(
             latest = ", ".join(f"{name} {values[-1]:,.0f}" for name, values in rates.items())
             print(f"Run {run + 1}: {latest}", file=sys.stderr)
     report(rates)
+    for stage, values in costs.items():
+        print(f"CPU time of {stage}: {spread(values, 0)} µs a post")
     print(f"score took {peak:,.0f} MB at the peak, and the cluster {state:,.0f} MB in Redis")
 
 
