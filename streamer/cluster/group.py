@@ -17,6 +17,8 @@ from replay.pacing import BATCH
 from streamer.cluster.connect import SESSION_SECONDS
 from streamer.cluster.intake import Arrival
 
+_PAUSE_SECONDS = 0.025
+
 
 class FaustGroup:
     """Reads the topics with Faust, and commits only the offsets that it is told to.
@@ -49,6 +51,7 @@ class FaustGroup:
         # Iterating the stream itself costs a turn of the event loop for each record.
         channel = stream.channel
         self._hasten(channel.queue)
+        self._pace()
         while True:
             event = await channel.get()
             await self._arrivals.put(Arrival.of(event.message, 1))
@@ -66,6 +69,18 @@ class FaustGroup:
             return await delivery
 
         consumer.wait_first = wait_first
+
+    def _pace(self) -> None:
+        """While a few records wait for the encoder, to fetch each new one at once is a waste."""
+        consumer = self._app.consumer
+        fetch = consumer._wait_next_records
+
+        async def paced(timeout: float) -> Any:
+            if 0 < self._arrivals.qsize() < BATCH // 4:
+                await asyncio.sleep(_PAUSE_SECONDS)
+            return await fetch(timeout)
+
+        consumer._wait_next_records = paced
 
     async def take(self) -> list[Arrival]:
         """Wait for one record, and return all that are there."""
