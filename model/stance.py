@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,10 +44,8 @@ class Reading:
 
     def as_message(self) -> StancedPost:
         rounded = dict(zip(STANCES, (round(p, 4) for p in self.probabilities), strict=True))
-        # The post has been checked already.
-        return StancedPost.model_construct(
-            **vars(self.post) | {"stance": self.stance, "probabilities": rounded}
-        )
+        fields: dict[str, Any] = vars(self.post) | {"stance": self.stance, "probabilities": rounded}
+        return StancedPost.model_construct(**fields)  # the post has been checked already
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.partitioner import murmur2
+from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from model.errors import UserError
 from replay.access import Access, OutageError
@@ -21,6 +22,11 @@ _FORBIDDEN = (
     errors.TopicAuthorizationFailedError,
     errors.GroupAuthorizationFailedError,
     errors.ClusterAuthorizationFailedError,
+)
+_GROUPS_NOT_READY = (
+    errors.GroupCoordinatorNotAvailableError,
+    errors.GroupLoadInProgressError,
+    errors.NotCoordinatorForGroupError,
 )
 _TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
 _CONNECT_SECONDS = 10
@@ -148,7 +154,7 @@ class Kafka:
         except (errors.KafkaError, TimeoutError) as error:
             raise OutageError(
                 f"Kafka at {self.address} failed: {str(error) or 'no answer'}. "
-                "Check the broker, then run again."
+                "Check the broker and its topics."
             ) from None
 
     @asynccontextmanager
@@ -169,6 +175,13 @@ class Kafka:
             await asyncio.wait([stopping], timeout=_FAREWELL_SECONDS)
 
 
+# A broker that has just started answers for a while before it knows its groups.
+@retry(
+    retry=retry_if_exception_type(_GROUPS_NOT_READY),
+    wait=wait_fixed(0.2),
+    stop=stop_after_delay(_CONNECT_SECONDS),
+    reraise=True,
+)
 async def committed_offsets(
     admin: AIOKafkaAdminClient, group: str, places: list[TopicPartition]
 ) -> dict[TopicPartition, int]:

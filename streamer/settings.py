@@ -131,7 +131,7 @@ class Settings(BaseSettings):
         # Checked first: the URL parser's own errors would quote a part of such a password.
         if re.search(r"[/?#\[\]].*@|[^!-~].*@", url.partition("://")[2]):
             raise ValueError("percent-encode the password, such as %2F for a slash")
-        if not re.fullmatch(r"rediss?://(.*@)?([\w.-]+|\[[\w:]+\])(:\d{1,5})?([/?].*)?", url):
+        if not re.fullmatch(r"rediss?://(.*@)?([\w.-]+|\[[\w:]+\])(:\d{1,5})?(/\d*)?(\?.*)?", url):
             raise ValueError("give host:port, or redis://[:password@]host:port[/db]")
         _local_port(url)  # refuses a port that is out of range
         return url
@@ -181,7 +181,10 @@ class Settings(BaseSettings):
     @field_validator("home", "data_dir", "authorities", "kafka_ca", "kafka_cert", "kafka_key")
     @classmethod
     def _absolute(cls, value: Path | None) -> Path | None:
-        return value and value.expanduser().absolute()
+        try:
+            return value and value.expanduser().absolute()
+        except RuntimeError:
+            raise ValueError("the name after ~ is no user's") from None
 
     @property
     def kafka_address(self) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import binomtest
-from sklearn.metrics import accuracy_score, f1_score
+from sklearn.metrics import accuracy_score
 
 from model.messages import VERACITIES
 
@@ -15,7 +15,11 @@ _BINS = 10
 
 
 def macro_f1(gold: ArrayLike, predicted: ArrayLike) -> float:
-    return float(f1_score(gold, predicted, average="macro", zero_division=0))
+    """Over the classes that occur. It is resampled, and scikit-learn's is far slower."""
+    classes, codes = np.unique(np.concatenate([gold, predicted]), return_inverse=True)
+    right, said = np.split(codes, 2)
+    hits = np.bincount(right[right == said], minlength=len(classes))
+    return float(np.mean(2 * hits / np.bincount(codes)))
 
 
 def accuracy(gold: ArrayLike, predicted: ArrayLike) -> float:

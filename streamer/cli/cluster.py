@@ -151,6 +151,11 @@ def serve_console(
     heartbeat: Heartbeat = None,
 ) -> None:
     """Serve the console and the HTTP interface from the topics, and send alerts."""
+    with suppress(KeyboardInterrupt):
+        _serve_console(settings, rebuild, heartbeat)
+
+
+def _serve_console(settings: "Settings", rebuild: bool, heartbeat: Path | None) -> None:
     import asyncio
 
     from streamer.cluster.connect import kafka_of
@@ -162,7 +167,7 @@ def serve_console(
     from streamer.console.opening import announce, claimed, open_console
 
     folder = settings.home / "console" / settings.namespace
-    with suppress(KeyboardInterrupt), claimed(folder) as alone:
+    with claimed(folder) as alone:
         if not alone:
             log.warning("Another console has %s. This one keeps nothing, and never alerts.", folder)
             settings.webhook = None
@@ -175,7 +180,7 @@ def serve_console(
 def replay(
     settings: "Settings",
     sources: Sources,
-    speed: Speed = math.inf,
+    speed: Speed = "max",  # type: ignore[assignment]
     feed: Annotated[str | None, typer.Option(metavar="NAME", help="A new one unless set.")] = None,
     resolutions: Resolutions = None,
     stance: Stance = StanceSource.PREDICTED,

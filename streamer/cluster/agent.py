@@ -21,7 +21,7 @@ from streamer.cluster.vitals import Vitals
 from streamer.engine.ledger import Grid
 from streamer.engine.tracker import Tracker
 from streamer.settings import Settings
-from streamer.stores.redis import RedisStore
+from streamer.stores.redis import RedisStore, redis_errors
 
 _IDLE_SECONDS = 0.1  # how often the live clock moves when nothing arrives
 
@@ -40,9 +40,9 @@ async def run_agent(settings: Settings, vitals: Vitals) -> None:
         grid = Grid(settings.checkpoints, bundle.manifest.head.depth_levels, reader.width)
         tracker = Tracker(store, grid, reader.identity, partitions)
         async with kafka.producer() as producer, kafka.consumer() as probe:
-            continuity = Continuity(probe)
-            for partition in range(partitions):
-                await continuity.check_not_ahead(partition, tracker.offsets(partition))
+            continuity = Continuity(kafka, probe, tracker)
+            with redis_errors():
+                await continuity.audit(range(partitions))
             group = FaustGroup(kafka, datadir)
             pipeline = Pipeline(
                 kafka, partitions, reader, tracker, producer, continuity, group, vitals
@@ -75,5 +75,10 @@ async def _serve(group: FaustGroup, pipeline: Pipeline, vitals: Vitals) -> None:
             vitals.turn()
 
     await until_one_ends(
-        stop_signal().wait(), encode(), settle(), group.run(), vitals.watch_kafka()
+        stop_signal().wait(),
+        encode(),
+        settle(),
+        group.run(),
+        through_outages(pipeline.kafka, pipeline.keep_auditing),
+        vitals.watch_kafka(),
     )

@@ -1,6 +1,7 @@
 """What the cluster's processes share: finding Kafka, waiting for it, and stopping."""
 
 import asyncio
+import logging
 import signal
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
@@ -12,6 +13,8 @@ from streamer.settings import Settings
 # How long a dead process keeps its partitions from the others.
 SESSION_SECONDS = 10
 _RETRY_SECONDS = 1
+
+log = logging.getLogger(__name__)
 
 
 def kafka_of(settings: Settings) -> Kafka:
@@ -56,9 +59,12 @@ async def until_one_ends(*work: Coroutine[Any, Any, object]) -> None:
 
 async def through_outages(kafka: Kafka, work: Callable[[], Awaitable[None]]) -> None:
     """Begin the work again whenever Kafka fails it. It must be safe to repeat."""
+    told = ""
     while True:
         try:
             with kafka.explained():
                 return await work()
-        except OutageError:
+        except OutageError as error:
+            if told != (told := str(error)):
+                log.warning("Trying again: %s", error)
             await asyncio.sleep(_RETRY_SECONDS)

@@ -51,6 +51,8 @@ class _Follower:
                 async with self._kafka.consumer(*self._topics) as consumer:
                     await self._resume(consumer)
                     ready()
+                    if self._desk.health.outage == _OUTAGE:
+                        log.info("Kafka is back.")
                     gauge = Gauge(self._kafka, self._desk.health, self._heartbeat)
                     await until_one_ends(
                         self._read(consumer), self._copy_resolutions(), gauge.run(self._positions)

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Literal
 
-from aiokafka import TopicPartition
-
 from model.bundle import Bundle
 from model.devices import choose_device
 from model.errors import UserError
@@ -19,7 +17,7 @@ from streamer.console.address import listen
 from streamer.engine.ledger import Grid
 from streamer.engine.tracker import Tracker
 from streamer.settings import Settings
-from streamer.stores.redis import RedisStore
+from streamer.stores.redis import RedisStore, redis_errors
 
 Outcome = Literal["ok", "FAILED", "skipped"]
 
@@ -42,7 +40,9 @@ def examine(settings: Settings) -> Iterator[tuple[Outcome, str, str]]:
             yield "skipped", name, f"it needs {' and '.join(sorted(lacking))}"
             continue
         try:
-            yield "ok", name, check()
+            with redis_errors():
+                text = check()
+            yield "ok", name, text
             passed.add(name)
         except UserError as error:
             yield "FAILED", name, str(error)
@@ -95,10 +95,11 @@ class _Doctor:
     def redis(self) -> str:
         with closing(self._store()) as store:
             memory = store.memory()
+            if memory and memory.limit and memory.used >= memory.limit:
+                raise UserError("Redis is full, so the agents wait. Raise its maxmemory.")
+            store.try_writing()
         if memory is None:
             return "it answers, but refuses INFO: see that maxmemory-policy is noeviction"
-        if memory.limit and memory.used >= memory.limit:
-            raise UserError("Redis is full, so the agents wait. Raise its maxmemory.")
         limit = f"{memory.limit / 1e6:,.0f} MB" if memory.limit else "no limit"
         return f"{memory.used / 1e6:,.0f} MB in use, of {limit}"
 
@@ -116,14 +117,7 @@ class _Doctor:
                     )
                 return "none yet"
             async with kafka.consumer() as probe:
-                continuity = Continuity(probe)
-                for partition in range(partitions):
-                    place = TopicPartition(posts, partition)
-                    # In this order, so that an agent's progress cannot pass for lost state.
-                    committed = await kafka.committed(kafka.group("agent"), place)
-                    stored = tracker.offsets(partition)
-                    await continuity.check_not_ahead(partition, stored)
-                    await continuity.check(place, stored.get(posts, 0), [committed])
+                await Continuity(kafka, probe, tracker).audit(range(partitions))
         return "it fits the model, the checkpoints and the topics"
 
     def _store(self) -> RedisStore:

@@ -16,7 +16,7 @@ from model.messages import (
     parse_object,
     validate,
 )
-from model.times import END_OF_TIME, SECOND, now, to_micros
+from model.times import END_OF_TIME, now, to_micros
 from replay.kafka import partition_of
 
 
@@ -35,13 +35,13 @@ class Arrival:
     partition: int
     offset: int
     value: bytes | None
-    received: int
+    stamp: int  # in milliseconds, by the broker's clock
 
     @classmethod
     def of(cls, record: Any, per_second: int = 1000) -> Self:
         """aiokafka counts a record's time in milliseconds, and Faust in seconds."""
-        received = min(round(record.timestamp * SECOND / per_second), now())
-        return cls(record.topic, record.partition, record.offset, record.value, received)
+        stamp = round(record.timestamp * 1000 / per_second)
+        return cls(record.topic, record.partition, record.offset, record.value, stamp)
 
 
 def rejection(record: Record, error: BadMessageError) -> Rejection:
@@ -61,6 +61,7 @@ class Intake:
     ticks: dict[str, int] = field(default_factory=dict)
     rejections: list[Rejection] = field(default_factory=list)
     offsets: dict[str, list[int]] = field(default_factory=dict)
+    anchors: dict[str, tuple[int, int]] = field(default_factory=dict)  # as the state keeps them
     # The live feed's clock while there is more to read.
     backlog_clock: int = -END_OF_TIME
 
@@ -71,6 +72,8 @@ def decode(arrivals: Iterable[Arrival], findings_topic: str, partitions: int) ->
     for arrival in arrivals:
         intake = intakes.setdefault(arrival.partition, Intake())
         intake.offsets.setdefault(arrival.topic, []).append(arrival.offset)
+        offset, stamp = intake.anchors.get(arrival.topic, (0, 0))
+        intake.anchors[arrival.topic] = max(offset, arrival.offset), max(stamp, arrival.stamp)
         try:
             message = _parse(arrival.value, is_finding=arrival.topic == findings_topic)
             if isinstance(message, Tick):
@@ -83,9 +86,10 @@ def decode(arrivals: Iterable[Arrival], findings_topic: str, partitions: int) ->
                 continue
             if message.feed == LIVE and message.created_at:
                 created = to_micros(message.created_at)
-                check_live_age(message, arrival.received)
+                received = min(arrival.stamp * 1000, now())
+                check_live_age(message, received)
                 # More may follow with the same time, and a post's own time alone is not trusted.
-                reached = min(created, arrival.received) - 1
+                reached = min(created, received) - 1
                 intake.backlog_clock = max(intake.backlog_clock, reached)
             intake.posts.append(message)
         except BadMessageError as error:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -20,9 +21,11 @@ from streamer.cluster.intake import Arrival, Intake, decode
 from streamer.cluster.metrics import AgentMetrics
 from streamer.cluster.vitals import Vitals
 from streamer.engine.tracker import Batch, Tracker
+from streamer.stores.redis import failure_of
 
 # After this long without a record, the rest of a partition is transaction markers or lost state.
 _SILENCE = 2 * times.SECOND
+_AUDIT_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
@@ -44,9 +47,14 @@ class Encoded:
 
 def _note_outage(attempt: RetryCallState) -> None:
     assert attempt.outcome is not None
-    # A pipeline's error begins with the whole command, which holds users' text.
-    cause = str(attempt.outcome.exception()).rpartition("caused error: ")[2]
-    attempt.args[0].vitals.lose("Redis", f"Redis failed: {cause.rstrip('.')}.")
+    attempt.args[0].vitals.lose("Redis", failure_of(attempt.outcome.exception()))
+
+
+_waiting_for_redis = retry(
+    retry=retry_if_exception_type(redis.RedisError),
+    wait=wait_exponential(multiplier=0.2, max=2),
+    before_sleep=_note_outage,
+)
 
 
 @dataclass
@@ -60,10 +68,17 @@ class Pipeline:
     membership: Membership
     vitals: Vitals
     _last_heard: dict[int, int] = field(default_factory=dict)
-    _lag: dict[int, int] = field(default_factory=dict)
+    _owned: set[int] = field(default_factory=set)
+    _reached: dict[int, dict[str, int]] = field(default_factory=dict)  # the state may not go back
 
     def __post_init__(self) -> None:
         self._metrics = AgentMetrics(self.vitals.registry)
+        self._metrics.lag.set_function(self._lag)
+
+    def _lag(self) -> int:
+        posts, ends = self.kafka.topic("posts"), self.membership.ends()
+        stored = {each: self._reached.get(each, {}).get(posts, 0) for each in ends}
+        return sum(max(0, (end or 0) - stored[each]) for each, end in ends.items())
 
     def encode(self, arrivals: Sequence[Arrival]) -> Encoded:
         # 1. Decode.
@@ -82,6 +97,7 @@ class Pipeline:
         rejections = sum(len(intake.rejections) for intake in batch.intakes.values())
         if rejections or max(partitions, default=0) >= self.partitions:
             await self._check_partitions()
+        await self._take_over(partitions)
         for partition in partitions:
             intake = batch.intakes.get(partition, Intake())
             readings = batch.readings.get(partition, [])
@@ -107,7 +123,6 @@ class Pipeline:
         await self.membership.acknowledge(reached)
         self._metrics.count(each for readings in batch.readings.values() for each in readings)
         self._metrics.rejected.inc(rejections)
-        self._metrics.lag.set(sum(self._lag[partition] for partition in ends))
 
     async def _check_partitions(self) -> None:
         """Once partitions are added, good posts seem to be on the wrong ones."""
@@ -117,11 +132,21 @@ class Pipeline:
                 "which splits its threads. Start afresh under another RUMORWATCH_NAMESPACE."
             )
 
-    @retry(
-        retry=retry_if_exception_type(redis.RedisError),
-        wait=wait_exponential(multiplier=0.2, max=2),
-        before_sleep=_note_outage,
-    )
+    async def keep_auditing(self) -> None:
+        """Apart from the batches, since none may come from topics that were made again."""
+        while True:
+            await asyncio.sleep(_AUDIT_SECONDS)
+            with suppress(redis.RedisError):  # the next batch tells of that
+                await self.continuity.audit(range(self.partitions))
+
+    @_waiting_for_redis
+    async def _take_over(self, partitions: list[int]) -> None:
+        """The last owner of a partition may have stopped because its state was lost."""
+        if new := [each for each in partitions if each not in self._owned]:
+            await self.continuity.audit(new)
+        self._owned = set(partitions)
+
+    @_waiting_for_redis
     async def _advance(
         self, partition: int, intake: Intake, readings: list[Reading], end: int | None
     ) -> dict[str, int]:
@@ -140,18 +165,22 @@ class Pipeline:
             self._last_heard[partition] = now
             if await self._nothing_left(TopicPartition(posts, partition), end):
                 position = offsets[posts] = end
-        self._lag[partition] = max(0, (end or 0) - position)
         live = now if end is not None and position >= end else intake.backlog_clock
 
-        batch = Batch(
-            readings, intake.findings, intake.ticks, {LIVE: live}, offsets, follows=stored
-        )
+        batch = Batch(readings, intake.findings, intake.ticks, {LIVE: live}, offsets)
+        batch.anchors, batch.follows = intake.anchors, self._reach(partition, stored)
         topic = self.kafka.topic("checkpoints")
         due = self.tracker.advance(partition, batch)
         while checkpoints := await asyncio.to_thread(next, due, None):
             messages = (Outgoing(topic, each.thread_id, each.encoded) for each in checkpoints)
             await send_all(self.producer, messages)
+        self._reach(partition, offsets)
         return offsets
+
+    def _reach(self, partition: int, offsets: dict[str, int]) -> dict[str, int]:
+        reached = self._reached.setdefault(partition, {})
+        reached |= {topic: max(at, reached.get(topic, 0)) for topic, at in offsets.items()}
+        return reached
 
     async def _nothing_left(self, place: TopicPartition, end: int) -> bool:
         """Find out why no record comes, though the state has not reached the partition's end."""

@@ -24,7 +24,7 @@ from streamer.cluster.subscriber import parsed, so_far
 from streamer.engine.ledger import Grid
 from streamer.engine.tracker import Batch, Tracker
 from streamer.settings import Settings
-from streamer.stores.redis import RedisStore
+from streamer.stores.redis import RedisStore, redis_errors
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ async def rebuild(settings: Settings) -> None:
     await _check_partitions(kafka, partitions)
     reader = bundle.reader(choose_device(settings.device))
     grid = Grid(settings.checkpoints, bundle.manifest.head.depth_levels, reader.width)
-    with closing(RedisStore(settings.redis_url, settings.namespace)) as store:
+    with closing(RedisStore(settings.redis_url, settings.namespace)) as store, redis_errors():
         store.drop_namespace()
         async with kafka.producer() as producer:
             tracker = Tracker(store, grid, reader.identity, partitions)
@@ -92,8 +92,9 @@ class _Rebuild:
         async for records in self._read("posts", "findings"):
             arrivals, findings = map(Arrival.of, records), self._kafka.topic("findings")
             for partition, intake in decode(arrivals, findings, self._partitions).items():
+                readings = self._reader.read(intake.posts)
                 await self._advance(
-                    partition, Batch(self._reader.read(intake.posts), intake.findings)
+                    partition, Batch(readings, intake.findings, anchors=intake.anchors)
                 )
                 for feed, tick in intake.ticks.items():
                     ticks[partition][feed] = max(tick, ticks[partition].get(feed, tick))

@@ -52,7 +52,7 @@ class Vitals:
 
     @property
     def problems(self) -> list[str]:
-        return [*self._outages.values(), *self.hung] if self._turned else ["Starting."]
+        return [*self._outages.values(), *(self.hung if self._turned else ["Starting."])]
 
     async def watch_kafka(self) -> None:
         """Notice a broker that has gone. To a consumer, that looks just like a quiet topic."""

@@ -113,3 +113,5 @@ class PartitionHead(Struct):
     commits: int = 0
     has_outbox: bool = False
     offsets: dict[str, int] = {}  # for each topic, the next one to read
+    # For each topic, the last record's offset and the latest time that the broker gave any.
+    anchors: dict[str, tuple[int, int]] = {}

@@ -32,6 +32,7 @@ class Batch:
     ticks: dict[str, int] = field(default_factory=dict)
     clocks: dict[str, int] = field(default_factory=dict)
     offsets: dict[str, int] = field(default_factory=dict)
+    anchors: dict[str, tuple[int, int]] = field(default_factory=dict)
     published: Sequence[Checkpoint] = ()  # by a state that was lost
     follows: dict[str, int] = field(default_factory=dict)  # offsets that the state was seen to have
 
@@ -44,9 +45,12 @@ class Tracker:
         self._setup = Setup(FORMAT, encoder, grid.depth_levels, list(grid.minutes), partitions)
         self._published: dict[int, int] = {}  # the last commit whose checkpoints are known sent
 
+    def head(self, partition: int) -> PartitionHead:
+        return self._decode(self._store.head(partition))
+
     def offsets(self, partition: int) -> dict[str, int]:
         """Return how far the stored state has read each topic."""
-        return self._decode(self._store.head(partition)).offsets
+        return self.head(partition).offsets
 
     def advance(
         self, partition: int, batch: Batch, *, settle: bool = False
@@ -79,7 +83,7 @@ class Tracker:
         head = self._decode(stored_head)
         if any(head.offsets.get(topic, 0) < offset for topic, offset in batch.follows.items()):
             raise UserError(
-                "the stored state was wiped or rolled back under a batch, so its counts would be "
+                "the stored state was wiped or rolled back, so its counts would be "
                 "wrong. Stop the agents and workers, and run `rumorwatch rebuild`."
             )
         checkpoints = []
@@ -118,6 +122,9 @@ class Tracker:
             head.has_outbox = bool(checkpoints)
             for topic, offset in batch.offsets.items():
                 head.offsets[topic] = max(offset, head.offsets.get(topic, 0))
+            for topic, (offset, stamp) in batch.anchors.items():
+                old = head.anchors.get(topic, (0, 0))
+                head.anchors[topic] = max(offset, old[0]), max(stamp, old[1])
             changes.head = msgpack.encode(head)
             changes.outbox = msgpack.encode([c.encoded for c in checkpoints])
             self._store.commit(partition, stored_head, changes)

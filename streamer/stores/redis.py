@@ -4,7 +4,8 @@ import logging
 import socket
 import ssl
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -28,18 +29,31 @@ class Memory(NamedTuple):
     evicted_keys: int  # since the server started
 
 
+def failure_of(error: BaseException | None) -> str:
+    # A pipeline's error begins with the whole command, which holds users' text.
+    return f"Redis failed: {str(error).rpartition('caused error: ')[2].rstrip('.')}."
+
+
+@contextmanager
+def redis_errors() -> Iterator[None]:
+    try:
+        yield
+    except redis.RedisError as error:
+        raise UserError(f"{failure_of(error)} Mend that, and run the command again.") from None
+
+
 class RedisStore:
     def __init__(self, url: str, namespace: str) -> None:
         self._namespace = namespace
-        # A retry inside the client could send a transaction again without its WATCH.
-        self._redis: Any = redis.Redis.from_url(
-            url, socket_connect_timeout=5, socket_timeout=30, retry=Retry(NoBackoff(), 0)
-        )
         self._address = address = urlsplit(url).netloc.rpartition("@")[2]  # without the password
         try:
+            # A retry inside the client could send a transaction again without its WATCH.
+            self._redis: Any = redis.Redis.from_url(
+                url, socket_connect_timeout=5, socket_timeout=30, retry=Retry(NoBackoff(), 0)
+            )
             self._redis.ping()
             self._answers_info = self.memory() is not None
-        except (redis.RedisError, TypeError) as error:
+        except (redis.RedisError, TypeError, ValueError) as error:
             raise UserError(_why_not(address, error)) from None
         if not self._answers_info:
             log.warning(
@@ -67,6 +81,10 @@ class RedisStore:
                 "when it is full, and their counts would be wrong. Set it to noeviction."
             )
         return Memory(memory.get("used_memory", 0), limit, stats.get("evicted_keys", 0))
+
+    def try_writing(self) -> None:
+        """It changes nothing, since the key never exists."""
+        self._redis.set(self._key(0, b"absent"), b"", xx=True)
 
     def drop_namespace(self) -> None:
         for key in self._redis.scan_iter(f"{{{self._namespace}:*", count=1000):
@@ -172,7 +190,12 @@ class RedisStore:
 def _why_not(address: str, error: Exception) -> str:
     cause = error.__context__
     if isinstance(error, TypeError):
-        return f"RUMORWATCH_REDIS has an unknown option, {str(error).rpartition(' ')[2]}."
+        option = str(error).rpartition(" ")[2]
+        return f"RUMORWATCH_REDIS has an unknown option, {option}. Those for TLS need rediss://."
+    if isinstance(error, ValueError):
+        return f"RUMORWATCH_REDIS has a bad option: {error}"
+    if isinstance(cause, FileNotFoundError):
+        return "RUMORWATCH_REDIS names a certificate or key that does not exist."
     if isinstance(error, redis.AuthenticationError | redis.ResponseError):
         return f"Redis at {address} refuses us: {error} Check RUMORWATCH_REDIS."
     if isinstance(error, redis.BusyLoadingError):

@@ -5,10 +5,14 @@ import time
 
 import pytest
 import redis
+from aiokafka import TopicPartition
+from aiokafka.admin import RecordsToDelete
 
+from model.messages import Finding
+from replay.kafka import partition_of
 from streamer.local.services import free_port
 from tests.cluster.conftest import Cluster, addresses
-from tests.helpers import background, post, require, run, wait_for_line
+from tests.helpers import background, live, post, require, run, wait_for, wait_for_line
 
 pytestmark = pytest.mark.kafka
 
@@ -28,7 +32,8 @@ def test_agent_stops_rather_than_count_on_a_wiped_redis(cluster, client, more_po
     if more_posts:
         cluster.send(post("a", 1, feed="f"))
     assert agent.wait(60) == 1
-    assert "the state in Redis lacks offsets 0 to 0" in agent.log.read_text()
+    assert "`rumorwatch rebuild`" in agent.log.read_text()
+    assert "lacks offsets 0 to 0" in run("agent", env=cluster.env, status=1).stderr
 
 
 def test_agent_refuses_state_that_outlived_its_topics(cluster):
@@ -76,3 +81,59 @@ def test_lost_broker_is_reported_and_never_passes_for_a_quiet_topic(namespace, t
     for process in processes:
         assert process.wait(60) == 0
         assert "Traceback" not in process.log.read_text()
+
+
+def test_agent_stops_if_redis_loses_only_a_finding(cluster, client):
+    agent = cluster.start("agent", until="Agent:")
+    cluster.send(source := live("s"))
+    cluster.read("stances", at_least=1)
+    before = {key: client.dump(key) for key in client.keys(f"{{{cluster.kafka.namespace}:*")}
+    denial = Finding(
+        id="d", thread_id="s", basis="authority", label="false", at=source.created_at, text="No."
+    )
+    cluster.send(denial, topic="findings")
+    place = TopicPartition(cluster.kafka.topic("findings"), partition_of("s", 4))
+    wait_for(lambda: asyncio.run(cluster.kafka.committed(cluster.kafka.group("agent"), place)))
+    with client.pipeline() as rollback:
+        for key, value in before.items():
+            rollback.restore(key, 0, value, replace=True)
+        rollback.execute()
+    assert agent.wait(60) == 1
+    assert "`rumorwatch rebuild`" in agent.log.read_text()
+    assert f"0 to 0 of {place.topic}" in run("agent", env=cluster.env, status=1).stderr
+
+
+def test_agent_stops_if_its_topics_are_made_again_and_refilled(cluster):
+    agent = cluster.start("agent", until="Agent:")
+    cluster.send(post("s", feed="f"))
+    cluster.read("stances", at_least=1)
+    asyncio.run(cluster.kafka.delete_topics())
+    time.sleep(2)  # past the allowance for brokers' clocks
+    asyncio.run(cluster.kafka.create_topics())
+    cluster.send(*(post(f"r{n}", 1, feed="f") for n in range(5)))
+    assert agent.wait(90) == 1
+    assert "Kafka was wiped" in agent.log.read_text()
+    assert "Kafka was wiped" in run("doctor", env=cluster.env, status=1).stdout
+
+
+def test_posts_that_expire_unread_are_reported(cluster):
+    cluster.send(post("s", feed="f"), post("a", 1, feed="f"), post("b", 2, feed="f"))
+    place = TopicPartition(cluster.kafka.topic("posts"), partition_of("s", 4))
+
+    async def expire():
+        async with cluster.kafka.admin() as admin:
+            await admin.delete_records({place: RecordsToDelete(2)})
+
+    asyncio.run(expire())
+    cluster.start("agent", until="Offsets 0 to 1 of")
+    assert [each["id"] for each in cluster.read("stances", at_least=1)] == ["b"]
+
+
+def test_redis_that_cannot_be_written_fails_doctor_and_rebuild_with_one_line(cluster, client):
+    cluster.send(post("s", feed="f"))
+    client.replicaof("127.0.0.1", free_port())
+    try:
+        assert "read only replica" in run("doctor", env=cluster.env, status=1).stdout
+        assert "read only replica" in run("rebuild", env=cluster.env, status=1).stderr
+    finally:
+        client.replicaof("NO", "ONE")

@@ -101,7 +101,8 @@ class Rig:
             assert process is not self._watch, log
             assert not process.heartbeat.exists(), f"the {process.role} stopped: {log}"
             assert "Traceback" not in log, log
-            assert any(cause in log for cause in ("no Kafka", "no Redis", "Check the broker")), log
+            outages = "no Kafka", "no Redis", "Check the broker", "Redis failed"
+            assert any(cause in log for cause in outages), log
             self.start(process.role, *process.arguments)
 
     def until(self, condition, seconds=180):

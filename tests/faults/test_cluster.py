@@ -150,7 +150,7 @@ def test_the_suite_fails_an_agent_that_acknowledges_before_it_stores(pheme, home
     hasty = (sys.executable, "-m", "tests.faults.hasty_agent", "agent")
     with closing(Rig(tmp_path, home / "cache", hasty)) as rig:
         turn = Turn(rig, "turn", pheme[:_THREADS])
-        turn.probe()
+        rig.until(rig.all("agent")[0].heartbeat.exists)
         rig.limit_redis(1)
         turn.begin()
         wait_for(lambda: "maxmemory" in rig.all("agent")[0].log.read_text())

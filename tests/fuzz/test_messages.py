@@ -40,7 +40,7 @@ records = st.tuples(st.just("posts"), damaged_json([*POSTS, TICK]) | st.none()) 
 @example([("posts", written(POST | {"id": "\0", "thread_id": "\0", "text": "<controls>"}))])
 def test_every_record_is_used_or_rejected_and_the_engine_takes_those_used(records):
     arrivals = [
-        Arrival(topic, 0, offset, value, SECONDS * 10**6)
+        Arrival(topic, 0, offset, value, SECONDS * 1000)
         for offset, (topic, value) in enumerate([("posts", written(POST)), *records])
     ]
     intake = decode(arrivals, "findings", 1)[0]
