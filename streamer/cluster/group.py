@@ -116,8 +116,9 @@ class FaustGroup:
 
         async def commit() -> None:
             ours = {place: at for place, at in offsets.items() if place in consumer.assignment()}
-            with suppress(KafkaError):
-                await consumer.commit(ours)
+            if ours:
+                with suppress(KafkaError):
+                    await consumer.commit(ours)
 
         await thread.call_thread(commit)
 
