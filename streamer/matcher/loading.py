@@ -33,10 +33,9 @@ def matcher_maker(
 ) -> "Callable[[], Matcher]":
     """Return a way to start a matcher. With authorities, the first loads the models."""
     confirmer = functools.cache(lambda: load_confirmer(settings, cache))
+    failed = False
 
     def lazily(name: str) -> Judge:
-        failed = False
-
         def judge(pairs: Sequence[Pair]) -> Sequence[float]:
             nonlocal failed
             try:

@@ -166,7 +166,7 @@ def test_without_its_models_the_demo_goes_on_and_score_says_why_it_cannot(tmp_pa
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
     demo = run("demo", "--speed=max", "--no-console", env=offline)
     assert "goes on without its authority" in demo.stderr
-    assert "only word-for-word repeats" in demo.stderr
+    assert demo.stderr.count("repeats in other words may get no label") == 1
     assert {verdict["basis"] for verdict in rows(demo)} == {"crowd", "resolution"}
     listed = STORY.with_name("authorities.csv")
     result = run("score", STORY, "--authorities", listed, env=offline, status=1)

@@ -132,7 +132,7 @@ def test_text_stays_text_in_csv_in_a_table_and_on_the_board(tmp_path):
         (["score", STORY, "--checkpoints", "9d"], 1, "limit of 7 days"),
         (["score"], 2, "Missing argument"),
         (["monitor", STORY, "--speed", "0"], 2, "neither a number above 0 nor `max`"),
-        (["monitor", "--no-console"], 2, "needs a SOURCE"),
+        (["monitor", "--no-console"], 2, "needs files to replay"),
         *(
             ([command, "--host", "0.0.0.0"], 1, "needs a token")
             for command in ("demo", "monitor", "console", "up")
