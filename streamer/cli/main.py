@@ -77,7 +77,7 @@ def _start(
 def main() -> None:
     start_logging(as_json=False)
     # A batch is tens of thousands of objects without cycles, which the default scans many times.
-    gc.set_threshold(100_000)
+    gc.set_threshold(10_000)
     # Leave as for Ctrl-C, so that child processes and temporary files are cleared away.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
