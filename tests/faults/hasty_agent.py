@@ -1,8 +1,12 @@
-"""An agent that is wrong on purpose: it acknowledges a batch, and only then stores it."""
+"""An agent that is wrong on purpose: it acknowledges a batch, and only then stores it.
+
+Its own checks are off, or they would stop it before the suite could find anything missing.
+"""
 
 from aiokafka import TopicPartition
 
 from streamer.cli.main import main
+from streamer.cluster.continuity import Continuity
 from streamer.cluster.pipeline import Pipeline
 
 _settle = Pipeline.settle
@@ -19,6 +23,11 @@ async def _acknowledge_first(self, batch):
     await _settle(self, batch)
 
 
+async def _unchecked(*_):
+    pass
+
+
 if __name__ == "__main__":
     Pipeline.settle = _acknowledge_first
+    Continuity.audit = Continuity.check = _unchecked
     main()

@@ -7,6 +7,7 @@ import json
 import os
 import random
 import secrets
+import signal
 import statistics
 import sys
 import time
@@ -119,7 +120,7 @@ class Turn:
         self._rig.until(lambda: not self._rig.all("replay"))
         self.probe()  # each partition has now been read to the replay's last batch
         self.probe()  # and past it
-        assert self.published() == self.expected
+        assert self.published() == self.expected, "verdicts are missing or wrong"
         latest = {thread: key for key in sorted(self.expected) for thread in key[:1]}
         self._rig.until(
             lambda: self.on_console() == {key: self.expected[key] for key in latest.values()}
@@ -150,11 +151,13 @@ def test_the_suite_fails_an_agent_that_acknowledges_before_it_stores(pheme, home
     hasty = (sys.executable, "-m", "tests.faults.hasty_agent", "agent")
     with closing(Rig(tmp_path, home / "cache", hasty)) as rig:
         turn = Turn(rig, "turn", pheme[:_THREADS])
-        rig.until(rig.all("agent")[0].heartbeat.exists)
-        rig.limit_redis(1)
+        rig.stop(rig.all("agent")[0], signal.SIGTERM)
         turn.begin()
-        wait_for(lambda: "maxmemory" in rig.all("agent")[0].log.read_text())
+        rig.until(lambda: not rig.all("replay"))
+        rig.limit_redis(1)
+        agent = rig.start("agent")
+        wait_for(lambda: "maxmemory" in agent.log.read_text())
         turn.strike([("kill agent", FAULTS["agent"]["kill agent"])], random.Random(SEED))
         rig.limit_redis(0)
-        with pytest.raises(AssertionError, match="lacks offsets"):
+        with pytest.raises(AssertionError, match="verdicts are missing or wrong"):
             turn.finish()
