@@ -78,9 +78,12 @@ class Load:
         """Return the milliseconds for each checkpoint that fell due under the steady load."""
         before = rig.published()
         due = self.send(rig, feed)
-        rig.wait_for(before + len(due))
-        while due.keys() - (published := _first_published(rig, feed)).keys():
-            rig.wait_for(rig.published() + 1)  # revisions were among those counted
+        wanted = before + len(due)
+        while True:
+            rig.wait_for(wanted)
+            wanted = rig.published() + 1  # revisions may be among those counted
+            if due.keys() <= (published := _first_published(rig, feed)).keys():
+                break
         steady = min(due.values()) + _DAY_SECONDS * SECOND
         return [(published[key] - at) / 1000 for key, at in due.items() if at >= steady]
 
