@@ -21,17 +21,15 @@ _TYPES = {size: np.dtype(f"<i{size}") for size in (1, 2, 4, 8)}
 def pack(rows: NDArray[np.integer]) -> bytes:
     """Return up to eight rows in the narrowest integers that hold them, leaving out empty ones."""
     peaks = np.abs(rows, dtype=np.int64).max(axis=1).tolist()
-    peak, used = max(peaks), [row for row, each in enumerate(peaks) if each]
-    size = 1 if peak < 2**7 else 2 if peak < 2**15 else 4 if peak < 2**31 else 8
+    used = [row for row, peak in enumerate(peaks) if peak]
+    size = np.min_scalar_type(-max(peaks) - 1).itemsize
     kept = rows if len(used) == len(peaks) else rows.take(used, axis=0)
     return bytes([size, sum(128 >> row for row in used)]) + kept.astype(_TYPES[size]).tobytes()
 
 
 def unpack(packed: bytes, height: int, width: int) -> NDArray[np.int64]:
-    rows, numbers = (
-        np.zeros((height, width), np.int64),
-        np.frombuffer(packed, _TYPES[packed[0]], offset=2),
-    )
+    rows = np.zeros((height, width), np.int64)
+    numbers = np.frombuffer(packed, _TYPES[packed[0]], offset=2)
     for place, row in enumerate(_used_rows(packed, height)):
         rows[row] = numbers[place * width : (place + 1) * width]
     return rows

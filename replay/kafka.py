@@ -90,11 +90,6 @@ class Kafka:
         except UserError:
             return False
 
-    async def committed(self, group: str, place: TopicPartition) -> int:
-        """Return the offset from which a consumer group would go on."""
-        async with self.admin() as admin:
-            return (await committed_offsets(admin, group, [place]))[place]
-
     async def has_members(self, group: str) -> bool:
         async with self.admin() as admin:
             (answer,) = await admin.describe_consumer_groups([group])

@@ -65,6 +65,7 @@ async def through_outages(kafka: Kafka, work: Callable[[], Awaitable[None]]) -> 
             with kafka.explained():
                 return await work()
         except OutageError as error:
-            if told != (told := str(error)):
+            if str(error) != told:
+                told = str(error)
                 log.warning("Trying again: %s", error)
             await asyncio.sleep(_RETRY_SECONDS)

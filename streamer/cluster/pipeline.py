@@ -184,9 +184,6 @@ class Pipeline:
 
     async def _nothing_left(self, place: TopicPartition, end: int) -> bool:
         """Find out why no record comes, though the state has not reached the partition's end."""
-        # In this order, so that another agent's progress cannot pass for lost state.
-        committed = await self.kafka.committed(self.kafka.group("agent"), place)
+        await self.continuity.audit([place.partition])
         stored = await asyncio.to_thread(self.tracker.offsets, place.partition)
-        position = stored.get(place.topic, 0)
-        await self.continuity.check(place, position, [committed])
-        return not await self.continuity.has_records(place, position, end)
+        return not await self.continuity.has_records(place, stored.get(place.topic, 0), end)

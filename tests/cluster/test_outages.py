@@ -9,7 +9,7 @@ from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 
 from model.messages import Finding
-from replay.kafka import partition_of
+from replay.kafka import committed_offsets, partition_of
 from streamer.local.services import free_port
 from tests.cluster.conftest import Cluster, addresses
 from tests.helpers import background, live, post, require, run, wait_for, wait_for_line
@@ -93,7 +93,12 @@ def test_agent_stops_if_redis_loses_only_a_finding(cluster, client):
     )
     cluster.send(denial, topic="findings")
     place = TopicPartition(cluster.kafka.topic("findings"), partition_of("s", 4))
-    wait_for(lambda: asyncio.run(cluster.kafka.committed(cluster.kafka.group("agent"), place)))
+
+    async def committed():
+        async with cluster.kafka.admin() as admin:
+            return (await committed_offsets(admin, cluster.kafka.group("agent"), [place]))[place]
+
+    wait_for(lambda: asyncio.run(committed()))
     with client.pipeline() as rollback:
         for key, value in before.items():
             rollback.restore(key, 0, value, replace=True)
