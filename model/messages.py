@@ -50,7 +50,7 @@ _FEW_CHARACTERS = _MAX_CONTENT_BYTES // 6 - 10
 _MAX_REASON_CHARACTERS = 1000
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 # An escaped backslash, a whole surrogate pair, or (in the group) half of one.
-_SURROGATES = re.compile(rb"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
+_SURROGATES = re.compile(rb"\\(?i:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))")
 
 
 def _whole_number_as_text(value: object) -> object:

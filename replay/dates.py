@@ -36,9 +36,11 @@ class Dates:
 
     def parse(self, given: object, place: str = "") -> datetime:
         """Raises `ValueError`, or `UserError` if the whole file is in doubt."""
-        text = str(given).strip()
         try:
-            moment = given if isinstance(given, datetime) else self._parse(text, place)
+            if isinstance(given, datetime):
+                moment = given
+            else:
+                moment = self._parse(text := str(given).strip(), place)
         except (ValueError, ArithmeticError) as error:
             cause = error.args[0] if isinstance(error, _DoubtError) else "is not a time"
             raise ValueError(f"{text[:40]!r} {cause}. Write it as 2015-01-07T11:12:00Z") from None
@@ -62,10 +64,10 @@ class Dates:
                 day = self._days[numeric[0]] = self._day(numeric, place)
             rest = text[: numeric.start()] + text[numeric.end() :]
             if clock := _CLOCK.fullmatch(rest):  # the usual case, many times faster
-                hour, minute, second = (int(part or 0) for part in clock.groups()[:3])
+                hour, minute, second = map(int, clock.groups("0")[:3])
                 if clock[4] and hour <= 12:
                     hour = hour % 12 + 12 * (clock[4] in "pP")
-                return day.replace(hour=hour, minute=minute, second=second)
+                return datetime(day.year, day.month, day.day, hour, minute, second)
             text = f"{day.date()} {rest.lstrip('T,')}"
         return self._from_words(text)
 

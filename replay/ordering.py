@@ -2,14 +2,18 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from model.messages import Post
 from model.times import to_micros
 from replay.formats.items import Account, Renamed
 from replay.reading import Entry, Read
 from replay.report import Report
+from replay.runs import in_runs
 
+_LINES = 64
 _SCHEMA = """
+PRAGMA page_size = 16384;
 PRAGMA journal_mode = OFF;
 PRAGMA cache_size = -65536;
 CREATE TABLE posts (id, thread, parent, at, edited, deleted, carried, place, body);
@@ -18,7 +22,8 @@ CREATE TABLE accounts (prefix PRIMARY KEY, removed);
 """
 # sqlite3 looks for an adapter for each None or bool, which takes longer than the insert.
 _INSERT = """
-INSERT INTO posts VALUES (?, nullif(?, ''), nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, ?, ?, ?)
+INSERT INTO posts VALUES (
+    ?, nullif(?, ''), nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, ?, ?, CAST(? AS TEXT))
 """
 _RENAME = """
 UPDATE posts SET {0} = original FROM renamed WHERE renamed.id = posts.{0}
@@ -34,7 +39,7 @@ DELETE FROM posts WHERE rowid IN (
 )
 """
 _FOLLOW_PARENTS = """
-CREATE INDEX unplaced ON posts (parent) WHERE thread IS NULL;
+CREATE INDEX unplaced ON posts (parent, id, thread) WHERE thread IS NULL;
 
 -- Databases mark a source so.
 UPDATE posts SET parent = NULL
@@ -53,20 +58,18 @@ UPDATE posts SET (thread, parent) = (
 UPDATE posts SET thread = id WHERE thread IS NULL AND parent IS NULL;
 
 -- A parent that never came is taken for the source.
-CREATE TABLE placed AS
+CREATE TABLE placed (id PRIMARY KEY, thread) WITHOUT ROWID;
 WITH RECURSIVE chain (id, thread) AS (
-    SELECT DISTINCT
-        parent, coalesce((SELECT min(thread) FROM posts WHERE id = child.parent), parent)
-    FROM posts AS child
-    WHERE thread IS NULL AND (
-        EXISTS (SELECT 1 FROM posts WHERE id = child.parent AND thread IS NOT NULL)
-        OR NOT EXISTS (SELECT 1 FROM posts WHERE id = child.parent))
+    SELECT child.parent, coalesce(min(above.thread), child.parent)
+    FROM posts AS child LEFT JOIN posts AS above ON above.id = child.parent
+    WHERE child.thread IS NULL
+    GROUP BY child.parent HAVING count(above.thread) OR NOT count(above.id)
     UNION
     SELECT posts.id, chain.thread FROM chain
     JOIN posts ON posts.parent = chain.id AND posts.thread IS NULL
 )
-SELECT id, min(thread) AS thread FROM chain GROUP BY id;
-CREATE INDEX placed_by_id ON placed (id);
+INSERT INTO placed SELECT id, min(thread) FROM chain GROUP BY id;
+DROP INDEX unplaced;
 UPDATE posts SET thread = (SELECT thread FROM placed WHERE id = posts.id) WHERE thread IS NULL;
 
 INSERT INTO posts (id, thread, deleted, body)
@@ -111,7 +114,7 @@ class Spool:
         self._feed = feed
         self._db = sqlite3.connect("", check_same_thread=False)
         self._db.executescript(_SCHEMA)
-        self._db.executemany(_INSERT, self._rows(entries))
+        self._db.executemany(_INSERT, in_runs(self._rows(in_runs(entries))))
         if self._db.execute("SELECT 1 FROM renamed").fetchone():
             for column in ("id", "thread", "parent"):
                 self._db.execute(_RENAME.format(column))
@@ -142,10 +145,12 @@ class Spool:
     def as_given(self) -> Iterator[Post]:
         return (post for _, post in self._posts("rowid"))
 
-    def as_json(self) -> Iterator[bytes]:
-        """Yield what `as_given` does, but in the posts' own feeds, and without parsing them."""
-        query = f"SELECT CAST({_BODY} AS BLOB) FROM posts ORDER BY rowid"
-        return (body for (body,) in self._db.execute(query))
+    def as_lines(self) -> Iterator[bytes]:
+        """Yield JSON Lines, many at a time: `as_given`, but in their own feeds and unparsed."""
+        query = f"SELECT CAST({_BODY} || char(10) AS BLOB) FROM posts ORDER BY rowid"
+        cursor = self._db.execute(query)
+        while rows := cursor.fetchmany(_LINES):
+            yield b"".join(chain.from_iterable(rows))
 
     def standing(self) -> Iterator[Post]:
         """Yield the version that counts of each post that is not deleted, in the order given."""
@@ -178,5 +183,5 @@ def _row(entry: Entry) -> tuple[object, ...]:
         int(post.deleted),
         int(carried),
         place,
-        post.to_json().decode(),
+        post.to_json(),
     )

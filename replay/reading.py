@@ -16,6 +16,7 @@ from replay.formats.items import Account, Carried, Fields, Item, Renamed, Skippe
 from replay.layout import Layout, is_extra
 from replay.records import short_text
 from replay.report import Report
+from replay.runs import in_runs
 from replay.tables import NoHeaderError
 
 _ENDINGS = re.compile(
@@ -82,7 +83,7 @@ class _FileReader:
         try:
             if not self._file.head(1):
                 report.skipped["empty files"] += 1
-            for place, item in self._items():
+            for place, item in in_runs(self._items()):
                 place = f"{name}, {place}"
                 try:
                     if isinstance(item, dict):
@@ -123,7 +124,7 @@ class _FileReader:
 
     def _entry(self, fields: Fields, place: str) -> Entry:
         for name in _IDS:
-            if isinstance(given := fields.get(name), str | float):
+            if isinstance(given := fields.get(name), (str, float)):
                 fields[name] = _id(given, name)
         for name in ("created_at", "edited_at"):
             if fields.get(name) not in (None, ""):

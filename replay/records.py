@@ -12,6 +12,7 @@ from model.messages import whole_characters
 from replay.files import UnreadableError, named_file
 from replay.tables import NoHeaderError, csv_rows
 
+_PLAIN = re.compile(r"[A-Za-z][!-~]*")  # such as an address
 _ROUNDED = re.compile(r"\d([.,]\d+)?e\+\d+", re.IGNORECASE)
 # A whole number that went through a float or was grouped, or one that was guarded against that.
 _DRESSED = re.compile(r"(\d+(?=\.0$)|\d{1,3}(?:,\d{3})+)(?:\.0)?|'(\d+)|=\"(\d+)\"")
@@ -56,7 +57,7 @@ def cell(record: Record, name: str, place: str) -> str:
 
 def short_text(given: str, name: str) -> str:
     """Return an id or a name without what a spreadsheet adds. Raises `ValueError` if it took."""
-    if given.isalnum():
+    if given.isalnum() or _PLAIN.fullmatch(given):
         return given
     text = _INVISIBLE.sub("", given).strip()
     if "\n" in text:

@@ -5,7 +5,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, time
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import IO
 
 from model.errors import BadMessageError
@@ -141,5 +141,6 @@ def _named(
         elif "".join(cells[len(names) :]).strip():
             yield place, BadMessageError("more cells than columns. Put its text in quotes")
         elif any(map(str.strip, cells)) and cells != header:  # joined files repeat the header
-            cells = [_GUARDED.sub("", cell) if cell[:1] == "'" else cell for cell in cells]
-            yield place, Cells(zip(names, cells + [""] * (len(names) - len(cells)), strict=False))
+            if "'" in "".join(cells):
+                cells = [_GUARDED.sub("", cell) if cell[:1] == "'" else cell for cell in cells]
+            yield place, Cells(zip_longest(names, cells[: len(names)], fillvalue=""))

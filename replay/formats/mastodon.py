@@ -8,8 +8,7 @@ from model.messages import parse_embedded
 from replay.formats.items import Carried, Fields, Item, Record, Skipped
 
 # Mastodon cleans each status down to a few tags, and escapes every other angle bracket.
-# The look-behind has a run of spaces tried once, and not again from each of them.
-_PARAGRAPHS = re.compile(r"(?:(?<!\s)\s+)?</(?:p|blockquote|pre|ul|ol|h\d)>\s*")
+_PARAGRAPH_END = re.compile(r"</(?:p|blockquote|pre|ul|ol|h\d)>")
 _LINES = re.compile(r"(?:<br ?/?>|</li>)\n?")
 _TAG = re.compile(r"<[^<>]*>")
 
@@ -48,7 +47,8 @@ def read(status: Record) -> Iterator[Item]:
 
 
 def _fields(status: Record) -> Fields:
-    content = _TAG.sub("", _LINES.sub("\n", _PARAGRAPHS.sub("\n\n", status["content"])))
+    paragraphs = map(str.strip, _PARAGRAPH_END.split(status["content"]))
+    content = _TAG.sub("", _LINES.sub("\n", "\n\n".join(paragraphs)))
     texts = status.get("spoiler_text"), html.unescape(content).strip()
     return {
         "id": status["id"],

@@ -105,7 +105,7 @@ def convert(
     write = to_stdout(POSTS, chosen(output))
     with spooled(settings, sources, stance, None) as spool:
         if chosen(output) == Format.JSONL:
-            sys.stdout.buffer.writelines(line + b"\n" for line in spool.as_json())
+            sys.stdout.buffer.writelines(spool.as_lines())
             sys.stdout.flush()
         else:
             for posts in batches(spool.as_given()):
