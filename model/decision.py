@@ -35,10 +35,12 @@ def decide(
     threshold: float | None,
     *,
     triaged: bool = True,
+    pull: float = _PULL_OF_HINTS,
 ) -> Decision:
     """The strongest basis wins. `threshold` is the probability that earns the crowd a label.
 
-    `triaged` says that the priority is the chance of being a rumour.
+    `triaged` says that the priority is the chance of being a rumour. `pull` is the share of the
+    probabilities that doubtful findings may set.
     """
     probabilities = dict(zip(VERACITIES, crowd, strict=True))
     hints = [finding for finding in findings if finding.doubtful]
@@ -57,8 +59,8 @@ def decide(
         odds = [(h.label, h.confidence / max(1e-9, 1 - h.confidence)) for h in hints]
         total = 1 + sum(weight for _, weight in odds)  # the crowd's are 1
         probabilities = {
-            veracity: (1 - _PULL_OF_HINTS) * probability
-            + _PULL_OF_HINTS * (probability + sum(w for v, w in odds if v == veracity)) / total
+            veracity: (1 - pull) * probability
+            + pull * (probability + sum(w for v, w in odds if v == veracity)) / total
             for veracity, probability in probabilities.items()
         }
     # Equal odds lean to unverified, which is the last.

@@ -14,10 +14,7 @@ from model.matching.sameness import Wording, compare, makes_claim
 from model.matching.wording import cleaned
 from model.times import DAY, HOUR
 
-# Under this likeness, few pairs are the same claim.
-LIKELY = 0.52
-
-_GROUPED = 0.56  # higher, since no larger model confirms it
+_GROUPED = 0.56  # above the likeness of a likely repeat, since no larger model confirms it
 _LEADERS_TRIED = 8
 _TEXTS_KEPT = 2**14
 _APART_AFTER = 3 * DAY

@@ -2,26 +2,30 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from model.matching.claims import LIKELY, ClaimReader
+from model.matching.claims import ClaimReader
 from model.matching.closeness import SHIPPED_CLOSENESS, Closeness, signs_of
 from model.matching.resolved import Resolved, best_so_far
 from model.matching.said import Said, finding_of
 from model.matching.sameness import Wording, compare, gist, makes_claim, takes_other_side
+from model.matching.thresholds import SHIPPED_THRESHOLDS, Thresholds
 from model.matching.timelines import Judge, Judges, Pair
 from model.matching.wording import is_latin
 from model.messages import MAX_HINTS, Finding
 from model.resolutions import Resolution
 from model.times import DAY, to_micros
 
-_RELATED = 0.2  # one pair of posts in two hundred on unrelated news is this alike
-_CLOSE = 0.7
 _CONFIRMED_PER_LABEL = 2
-_ENTAILED, _NOT_RULED_OUT = 0.5, 0.1
-_EQUIVALENT = 0.8  # 4 of 5 on the scale of STS: only unimportant details differ
 _CONFIDENCE = 0.95
+
+
+class Nearby(NamedTuple):
+    resolution: Resolution
+    cosine: float
+    likeness: float
 
 
 @dataclass(eq=False)
@@ -29,6 +33,7 @@ class Match:
     source: Said
     resolution: Resolution
     likeness: float
+    is_likely: bool
     signs: tuple[float, ...]
     odds: float
     wording: Wording
@@ -47,38 +52,47 @@ class Match:
         """Does the post follow from the resolved claim?"""
         return Pair(gist(self.source.text), gist(self.resolution.claim))
 
-    @property
-    def is_likely(self) -> bool:
-        return self.likeness >= LIKELY
-
 
 class RepeatRule:
     """A resolution dated later never changes what an earlier one does."""
 
     def __init__(
-        self, judges: Judges, reader: ClaimReader, closeness: Closeness = SHIPPED_CLOSENESS
+        self,
+        judges: Judges,
+        reader: ClaimReader,
+        closeness: Closeness = SHIPPED_CLOSENESS,
+        thresholds: Thresholds = SHIPPED_THRESHOLDS,
     ) -> None:
-        self._judges, self.reader, self._closeness = judges, reader, closeness
+        self._judges, self.reader = judges, reader
+        self._closeness, self._least = closeness, thresholds
 
     def candidates(self, source: Said, resolved: Resolved) -> list[Match]:
+        return self.matches(source, self.nearby(source, resolved))
+
+    def nearby(self, source: Said, resolved: Resolved) -> list[Nearby]:
         if source.authority or not makes_claim(source.text):
             return []
-        near = resolved.near(self.reader.vectors([source.text])[0], source.at)
+        near = resolved.near(self.reader.vectors([source.text])[0], source.at, self._least.near)
         near = [each for each in near if each[0].thread_id != source.thread_id]
         alike = self.reader.likeness(source.text, [(each.claim, cosine) for each, cosine in near])
-        matches = []
-        for (resolution, cosine), likeness in zip(near, alike, strict=True):
-            if likeness >= LIKELY:
-                wording = compare(source.text, resolution.claim, close=likeness >= _CLOSE)
-            # In other words on one story, another number or a "not" is seldom about this claim.
-            elif likeness >= _RELATED and not takes_other_side(source.text, resolution.claim):
-                wording = Wording.DOUBTFUL
-            else:
+        return [Nearby(*each, likeness) for each, likeness in zip(near, alike, strict=True)]
+
+    def matches(self, source: Said, nearby: Sequence[Nearby]) -> list[Match]:
+        matches, least = [], self._least
+        for resolution, cosine, likeness in nearby:
+            if cosine < least.near or likeness < least.related:
                 continue
+            if is_likely := likeness >= least.likely:
+                wording = compare(source.text, resolution.claim, close=likeness >= least.close)
+            # In other words on one story, another number or a "not" is seldom about this claim.
+            elif takes_other_side(source.text, resolution.claim):
+                continue
+            else:
+                wording = Wording.DOUBTFUL
             if wording != Wording.CONTRARY:
                 signs = signs_of(cosine, likeness, source.at - to_micros(resolution.at))
                 odds = self._closeness.odds(signs)
-                matches.append(Match(source, resolution, likeness, signs, odds, wording))
+                matches.append(Match(source, resolution, likeness, is_likely, signs, odds, wording))
         return matches
 
     def findings(self, candidates: Sequence[list[Match]]) -> list[list[Finding]]:
@@ -87,23 +101,23 @@ class RepeatRule:
         return [*map(_findings, candidates)]
 
     def _confirm(self, matches: list[Match]) -> None:
-        entails, equivalence = self._judges
+        (entails, equivalence), least = self._judges, self._least
         # 1. What follows from a true claim is true.
         follows = _ask(entails, matches)
         for match, probability in follows.items():
-            match.sure = probability > _ENTAILED and match.resolution.label == "true"
+            match.sure = probability > least.entailed and match.resolution.label == "true"
             if probability < 0:
                 match.wording = Wording.CONTRARY
         # 2. Otherwise the post must say all that the claim does. So does a debunk, so it must also
         # add little, by the word of either model.
         unsettled = [match for match in matches if follows[match] >= 0 and not match.sure]
         bars = {
-            match: _ENTAILED
+            match: least.entailed
             for match in unsettled
-            if follows[match] > _NOT_RULED_OUT and match.resolution.label != "true"
+            if follows[match] > least.not_ruled_out and match.resolution.label != "true"
         }
         alike = _ask(equivalence, [match for match in unsettled if is_latin(match.pair.claim)])
-        bars |= {match: _NOT_RULED_OUT for match in alike if alike[match] > _EQUIVALENT}
+        bars |= {match: least.not_ruled_out for match in alike if alike[match] > least.equivalent}
         for match, probability in _ask(entails, [*bars], turned=True).items():
             match.sure = probability > bars[match]
 

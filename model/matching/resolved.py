@@ -7,10 +7,10 @@ import numkong
 import numpy as np
 from numpy.typing import NDArray
 
+from model.matching.thresholds import SHIPPED_THRESHOLDS
 from model.resolutions import Resolution
 from model.times import MAX_AGE, to_micros
 
-_NEAR = 0.4
 _NEAR_IF_LONG_EXPIRED = 0.75
 _CANDIDATES = 24
 
@@ -43,9 +43,7 @@ def cosines(
 
 
 class Resolved:
-    def __init__(self, near: float = _NEAR) -> None:
-        """`near` is the least cosine of a candidate, which depends on the encoder."""
-        self._near = near
+    def __init__(self) -> None:
         self._resolutions: list[Resolution] = []
         self._rows: dict[str, int] = {}
         self._vectors = np.zeros((0, 0), np.int8)
@@ -72,13 +70,15 @@ class Resolved:
         self._rows |= {each.id: row for row, each in enumerate(resolutions, start)}
         self._resolutions += resolutions
 
-    def near(self, vector: NDArray[np.int8], at: int) -> list[tuple[Resolution, float]]:
+    def near(
+        self, vector: NDArray[np.int8], at: int, least: float
+    ) -> list[tuple[Resolution, float]]:
         """Return the candidates for a source posted at this time, each with its cosine."""
         if not self:
             return []
         alike = cosines(self._vectors[: len(self._sizes)], self._sizes, vector)
         made, until = self._times
-        close = (alike >= self._near) & (made <= at + MAX_AGE)
+        close = (alike >= least) & (made <= at + MAX_AGE)
         expired = close & (at > until) & ((at <= made + MAX_AGE) | (alike >= _NEAR_IF_LONG_EXPIRED))
         found = []
         # Apart, so that neither kind crowds the other out.
@@ -96,4 +96,4 @@ def may_be_near(sources: NDArray[np.int8], claims: NDArray[np.int8]) -> NDArray[
         v / np.linalg.norm(v.astype(float), axis=1, keepdims=True).clip(1)
         for v in (sources, claims)
     )
-    return np.asarray((a @ b.T >= _NEAR - 1e-9).any(axis=1))
+    return np.asarray((a @ b.T >= SHIPPED_THRESHOLDS.near - 1e-9).any(axis=1))
