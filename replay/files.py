@@ -23,6 +23,7 @@ _SAMPLED_BYTES, _SAMPLED_LINES = 16 * 2**20, 500
 _ENOUGH_LINES = 10
 _OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4}")
 _NESTING = 3
+_CHUNK = 8192  # as text is read, since a read that meets damage gives nothing
 # A damaged index can ask for any place in the file, any version and any encoding of a name.
 _DAMAGED = (tarfile.TarError, zipfile.BadZipFile, RuntimeError, ValueError, OverflowError)
 # What spreadsheets save as.
@@ -58,7 +59,7 @@ class File:
     def head(self, size: int = 512) -> bytes:
         head = bytearray()
         with suppress(UnreadableError), self.open() as stream:
-            while len(head) < size and (chunk := stream.read1()):  # type: ignore[attr-defined]
+            while len(head) < size and (chunk := stream.read1(_CHUNK)):  # type: ignore[attr-defined]
                 head += chunk
         return bytes(head[:size])
 

@@ -18,12 +18,16 @@ PRAGMA journal_mode = OFF;
 PRAGMA cache_size = -65536;
 CREATE TABLE posts (id, thread, parent, at, edited, deleted, carried, place, body);
 CREATE TABLE renamed (id PRIMARY KEY, original);
-CREATE TABLE accounts (prefix PRIMARY KEY, removed);
+CREATE TABLE accounts (prefix PRIMARY KEY, removed, since);
 """
 # sqlite3 looks for an adapter for each None or bool, which takes longer than the insert.
 _INSERT = """
 INSERT INTO posts VALUES (
     ?, nullif(?, ''), nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, ?, ?, CAST(? AS TEXT))
+"""
+_ACCOUNT = """
+INSERT INTO accounts VALUES (?, ?, ?) ON CONFLICT (prefix)
+DO UPDATE SET removed = excluded.removed, since = excluded.since WHERE excluded.since >= since
 """
 _RENAME = """
 UPDATE posts SET {0} = original FROM renamed WHERE renamed.id = posts.{0}
@@ -135,7 +139,7 @@ class Spool:
             if isinstance(entry, Renamed):
                 self._db.execute("REPLACE INTO renamed VALUES (?, ?)", entry)
             elif isinstance(entry, Account):
-                self._db.execute("REPLACE INTO accounts VALUES (?, ?)", entry)
+                self._db.execute(_ACCOUNT, entry)
             else:
                 yield _row(entry)
 

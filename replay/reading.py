@@ -81,8 +81,6 @@ class _FileReader:
     def entries(self) -> Iterator[Read]:
         name, report = printable(self._file.name), self._report
         try:
-            if not self._file.head(1):
-                report.skipped["empty files"] += 1
             for place, item in in_runs(self._items()):
                 place = f"{name}, {place}"
                 try:
@@ -100,6 +98,8 @@ class _FileReader:
                         yield item
                 except ValueError as error:
                     report.reject(place, str(error))
+            if not self._file.head(1):
+                report.skipped["empty files"] += 1
         except UnreadableError as error:
             report.reject(name, str(error))
         except NoHeaderError as error:
@@ -151,7 +151,7 @@ class _FileReader:
 
 def _version_id(given: object) -> str:
     if type(given) not in (str, int) or not 0 < len(str(given)) <= MAX_ID_CHARACTERS:
-        raise BadMessageError("edit_history_tweet_ids holds something that is no id")
+        raise BadMessageError("its edit history holds something that is no id")
     return str(given)
 
 

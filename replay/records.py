@@ -28,6 +28,8 @@ Record = dict[str, Any]
 def read_text(path: Path) -> str:
     try:
         with named_file(str(path)) as file:
+            if file.is_workbook():
+                raise UserError(f"{path} is a workbook. Save it as CSV.")
             return file.read().decode(file.encoding())
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8. Save it as UTF-8.") from None

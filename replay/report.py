@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 # Enough to show what is wrong with a file, without burying the count.
 _SHOWN = 10
-_PARTICULARS = re.compile(r""" ?\(.*\)| ?'[^']*[\d ][^']*'| to \d.*|\. .*""")
+_PARTICULARS = re.compile(r""" ?\(.*\)| ?'[^']*[\d ][^']*'| to \d+[.,eE].*|\. .*""")
 
 log = logging.getLogger(__name__)
 

@@ -1,5 +1,6 @@
 """Our own posts, and any table or flat JSON whose columns can be told by their names."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, reduce
 from typing import Any
@@ -16,7 +17,8 @@ _OTHER_NAMES = {
     "thread_id": "threadid conversationid rootid",
     "parent_id": "parentid inreplytostatusidstr inreplytostatusid inreplytotweetid inreplytoid "
     "replytostatusid replytoid inreplyto parent",
-    "created_at": "createdat createdutc datetime timestamp postedat publishedat created date time",
+    "created_at": "createdat createdutc datetime timestamp postedat publishedat created date "
+    "postdate dateposted time",
     "text": "fulltext text body selftext content rawcontent message tweet title",
     "author": "author username screenname userscreenname authorusername handle user authorid",
     "url": "url permalink tweeturl",
@@ -25,8 +27,19 @@ _NAMES = {field: _OTHER_NAMES.get(field, word(field)).split() for field in Post.
 _NAMES["retweeted"] = ["retweetid", "retweetedstatusid", "isretweet"]
 _NAMES["kind"] = ["tweettype"]
 _NAMES["twarc"] = ["parsedcreatedat"]  # its tables keep the text as X's API escapes it
+_ONLY_A_DAY = re.compile(r"^created$|^dateposted$|(date|day)$")
+_MIDNIGHT = re.compile(r"[ T]0?0:00(:00)?$")  # as a bare day is often written
+_HAS_CLOCK = re.compile(r"\d:\d\d|^\d{9,}")
 _CLOCKS = ("time", "timeutc", "timegmt")
-ABSENT = frozenset({"", "null", "NULL", "None", "NA", "N/A", "#N/A", "NaN", "nan", "\\N", "-"})
+# As spreadsheets and databases write it. A post with any other mark is kept.
+_YES_OR_AN_ID = re.compile(
+    r"[1-9]|^\s*(t|true|y|yes|x|ja|wahr|waar|oui|vrai|s[ií]|sim|verdade(i?)ro|vero)\s*$",
+    re.IGNORECASE,
+)
+ABSENT = frozenset(
+    {"", "null", "NULL", "None", "none", "NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT"}
+    | {"\\N", "-"}
+)
 
 
 class Columns:
@@ -65,10 +78,11 @@ class Columns:
             fields["text"] = f"{title}\n{fields.get('text') or ''}".strip()
         if fields.pop("kind", None) == "retweet":
             return Skipped("reposts")
-        if str(fields.pop("retweeted", None)).lower() not in ("none", "false", "0"):
+        if (mark := fields.pop("retweeted", None)) and _YES_OR_AN_ID.search(str(mark)):
             return Skipped("reposts")
         if clock := fields.pop("clock", None):
-            fields["created_at"] = f"{fields.get('created_at', '')} {clock}"
+            day = _MIDNIGHT.sub("", str(fields.get("created_at", "")))
+            fields["created_at"] = day if _HAS_CLOCK.search(day) else f"{day} {clock}"
         if type(text := fields.get("text")) in (int, float):
             fields["text"] = str(text)
         if fields.pop("twarc", None) and isinstance(text, str):
@@ -100,7 +114,7 @@ class Columns:
             if known := [name for name in _NAMES[field] if name in by_word and name not in taken]:
                 found[field] = [by_word[known[0]]]
         chosen = {field: word(path[0]) for field, path in found.items()}
-        if chosen.get("created_at") in ("date", "created"):
+        if _ONLY_A_DAY.search(chosen.get("created_at", "")):
             for name in by_word.keys() & _CLOCKS:
                 found["clock"] = [by_word[name]]
         if "title" in by_word and chosen.get("text") in ("body", "selftext"):

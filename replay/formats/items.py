@@ -31,6 +31,7 @@ class Account(NamedTuple):
 
     prefix: str
     removed: bool
+    at: int
 
 
 Item = Fields | Skipped | Carried | Renamed | Account

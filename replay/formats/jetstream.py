@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from model.errors import BadMessageError
-from model.times import from_micros
+from model.times import from_micros, to_micros
 from replay.formats import bluesky
 from replay.formats.items import Account, Item, Record, Skipped
 
@@ -36,7 +36,8 @@ def read(event: Record) -> Iterator[Item]:
     if event["kind"] == "account":
         account = event["account"]
         removed = not account["active"] and account.get("status") not in _STILL_THERE
-        yield Account(f"at://{_part(event, 'did')}/", removed)
+        at = to_micros(event["seen"]) if event["seen"] else 0
+        yield Account(f"at://{_part(event, 'did')}/", removed, at)
     elif event["kind"] != "commit":
         yield Skipped("notices")
     elif event["collection"] != bluesky.COLLECTION:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from xml.sax.saxutils import unescape
 
-from replay.formats.items import Carried, Fields, Item, Record, Skipped
+from replay.formats.items import Carried, Fields, Item, Record, Renamed, Skipped
 
 PLATFORM = "twitter"
 
+_FIRST_MILLISECOND = 1_288_834_974_657  # an id holds the time since then, above its 22 lowest bits
 _NOTICES = {"limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning"}
 
 
@@ -32,11 +33,25 @@ def read(tweet: Record) -> Iterator[Item]:
         yield Skipped("notices")
     elif original := tweet.get("retweeted_status"):
         yield Skipped("reposts")
-        yield Carried(fields(original))
+        yield from (
+            Carried(each) if isinstance(each, dict) else each for each in _version(original)
+        )
     elif "user" not in tweet and tweet.get("full_text", "").startswith("RT @"):
         yield Skipped("reposts")  # an archive marks them in no other way
     else:
-        yield fields(tweet)
+        yield from _version(tweet)
+
+
+def _version(tweet: Record) -> Iterator[Fields | Renamed]:
+    """Enterprise streams, the standard API and an archive each name an edit's first version."""
+    post = fields(tweet)
+    control = tweet.get("ext_edit_control") or tweet.get("edit_info") or {}
+    edit = tweet.get("edit_history") or control.get("edit") or {}
+    if first := edit.get("initial_tweet_id") or edit.get("initialTweetId"):
+        yield as_version_of(first, post, post["author"])
+        yield Renamed(post["id"], first)
+    else:
+        yield post
 
 
 def fields(tweet: Record) -> Fields:
@@ -51,6 +66,17 @@ def fields(tweet: Record) -> Fields:
         "platform": PLATFORM,
         "url": address(author, id_),
     }
+
+
+def as_version_of(first: str, post: Fields, handle: str | None) -> Fields:
+    if str(first) == str(post["id"]):
+        return post
+    times = {"created_at": time_of(first), "edited_at": post["created_at"]}
+    return post | times | {"id": first, "url": address(handle, first)}
+
+
+def time_of(id_: str) -> int:
+    return ((int(id_) >> 22) + _FIRST_MILLISECOND) // 1000
 
 
 def address(author: str | None, id_: object) -> str:

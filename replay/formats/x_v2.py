@@ -6,7 +6,7 @@ from xml.sax.saxutils import unescape
 
 from model.messages import parse_embedded
 from replay.formats.items import Carried, Fields, Item, Record, Renamed, Skipped
-from replay.formats.x_v1 import PLATFORM, address
+from replay.formats.x_v1 import PLATFORM, address, as_version_of, time_of
 
 _IN_CSV = {kind: f"referenced_tweets.{kind}.id" for kind in ("replied_to", "retweeted")}
 _MARKS = frozenset(
@@ -15,7 +15,6 @@ _MARKS = frozenset(
 )
 _REMOVALS = ("delete", "drop")
 _NOTICE = re.compile(r"user_\w+|withheld|undrop|scrub_geo|tweet_edit")
-_FIRST_MILLISECOND = 1_288_834_974_657  # an id holds the time since then, above its 22 lowest bits
 
 
 def recognises(record: Record) -> bool:
@@ -84,20 +83,18 @@ def read(tweet: Record) -> Iterator[Item]:
 
 
 def _fields(tweet: Record) -> Fields:
-    id_, author = _versions(tweet)[0], (tweet.get("author") or {}).get("username")
-    posted = tweet.get("created_at") or _time_of(tweet["id"])
-    is_edit = id_ != tweet["id"]
-    return {
+    id_, author = tweet["id"], (tweet.get("author") or {}).get("username")
+    post = {
         "id": id_,
         "thread_id": tweet.get("conversation_id"),
         "parent_id": _references(tweet).get("replied_to", {}).get("id"),
-        "created_at": _time_of(id_) if is_edit else posted,
-        "edited_at": posted if is_edit else None,
+        "created_at": tweet.get("created_at") or time_of(id_),
         "text": unescape((tweet.get("note_tweet") or tweet)["text"]),
         "author": author or tweet.get("author_id"),
         "platform": PLATFORM,
         "url": address(author, id_),
     }
+    return as_version_of(_versions(tweet)[0], post, author)
 
 
 def _references(tweet: Record) -> dict[str, Record]:
@@ -107,10 +104,6 @@ def _references(tweet: Record) -> dict[str, Record]:
 def _versions(tweet: Record) -> list[str]:
     history = tweet.get("edit_history_tweet_ids")
     return history if isinstance(history, list) and tweet["id"] in history else [tweet["id"]]
-
-
-def _time_of(id_: str) -> int:
-    return ((int(id_) >> 22) + _FIRST_MILLISECOND) // 1000
 
 
 def _from_csv(row: Record) -> Record:

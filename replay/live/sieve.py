@@ -69,7 +69,7 @@ class Sieve:
         for item in jetstream.read(event):
             if isinstance(item, Account):
                 # The overlap after a break must not remove what an account has posted since.
-                if self._journal.is_first(f"{event['seen']} {item}"):
+                if self._journal.is_first(str(item)):
                     (self._journal.remove if item.removed else self._journal.restore)(item.prefix)
             elif isinstance(item, Skipped):
                 self._report.skipped[item.kind] += 1

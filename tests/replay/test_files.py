@@ -167,3 +167,12 @@ def test_exact_copy_is_skipped_and_counted(read):
 def test_deletion_that_was_converted_alone_finds_its_reply(read):
     posts, _ = read(CLEAN + '{"id": "a", "thread_id": "a", "deleted": true}', Spool.standing)
     assert [post.id for post in posts] == ["s"]
+
+
+@pytest.mark.parametrize("lines", [2, 300, 1000])
+def test_small_file_that_is_cut_short_is_not_taken_for_another_format(read, caplog, lines):
+    whole = gzip.compress("".join(line(str(n)) + "\n" for n in range(lines)).encode())
+    posts, report = read(whole[: 2 * len(whole) // 3])
+    assert len(posts) >= lines // 4
+    assert (report.rejected, report.skipped.total()) == (1, 0)
+    assert "cut short" in caplog.text

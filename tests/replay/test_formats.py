@@ -288,3 +288,47 @@ def test_format_that_is_named_overrides_the_guess(read):
     record = {"id": "1", "created_at": TIME, "text": "a &amp; b"}
     assert read([record])[0][0].text == "a &amp; b"
     assert read([record], **{"from": "x-v2"})[0][0].text == "a & b"
+
+
+def test_reddit_tables_keep_a_submissions_text_and_thread_by_comment_id(read, tmp_path):
+    (folder := tmp_path / "tables").mkdir()
+    (folder / "a.csv").write_text("id,title,text,created_utc\nabc,Title,Body,1565000000\n")
+    (folder / "b.csv").write_text(
+        "comment_id,parent_id,link_id,body,created_utc\n"
+        "c1,t3_abc,t3_abc,One,1565000100\nc2,t1_c1,t3_abc,Two,1565000200\n"
+    )
+    assert [(p.id, p.thread_id, p.parent_id, p.text) for p in read(folder)[0]] == [
+        ("abc", "abc", None, "Title\nBody"),
+        ("c1", "abc", "abc", "One"),
+        ("c2", "abc", "c1", "Two"),
+    ]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("is_back", [True, False])
+def test_an_accounts_latest_state_counts_in_any_order(read, step, is_back):
+    commit = {"operation": "create", "collection": "app.bsky.feed.post", "rkey": "a"}
+    events = [{"kind": "commit", "commit": commit | {"record": {"text": "Hello"}}}]
+    events += [{"kind": "account", "account": {"active": a}} for a in (not is_back, is_back)]
+    events = [e | {"did": "did:plc:a", "time_us": 17 * 10**14 + n} for n, e in enumerate(events)]
+    assert len(read(events[::step], Spool.standing)[0]) == is_back
+
+
+FIRST = "1577333338476150784"
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        {"edit_history": {"initial_tweet_id": FIRST}},
+        {"ext_edit_control": {"edit": {"initial_tweet_id": FIRST}}},
+        {"edit_info": {"edit": {"initialTweetId": FIRST}}},
+    ],
+)
+def test_an_edit_in_v1_joins_its_first_version(read, mark):
+    tweet = {"created_at": "Tue Oct 04 16:40:00 +0000 2022", "user": {"screen_name": "a"}}
+    edit = tweet | mark | {"id_str": "1577337000000000000", "text": "Mended"}
+    reply = tweet | {"id_str": "9", "text": "So?", "in_reply_to_status_id_str": edit["id_str"]}
+    (source, answer), _ = read([edit, reply])
+    assert (source.id, source.text, answer.thread_id) == (FIRST, "Mended", FIRST)
+    assert (f"{source.created_at:%d %H:%M}", f"{source.edited_at:%H:%M}") == ("04 16:22", "16:40")

@@ -7,6 +7,7 @@ from model.resolutions import standing
 from replay.claimreview import as_claimreview
 from replay.resolutions import read_resolutions
 from tests.helpers import REPEATS, RESOLUTIONS, STORY, rows, run
+from tests.replay.conftest import zipped
 
 
 def read(tmp_path, content):
@@ -99,3 +100,9 @@ def test_claims_groups_repeats_apart_from_their_debunk():
     first, *others = rows(run("claims", STORY, REPEATS))
     assert (first["thread_ids"], first["reach"]) == (["mayor-again", "mayor-late"], 2)
     assert ["mayor-denied"] in [each["thread_ids"] for each in others]
+
+
+def test_a_workbook_is_named_as_the_cause(tmp_path):
+    (path := tmp_path / "checks.xlsx").write_bytes(zipped({"[Content_Types].xml": ""}))
+    with pytest.raises(UserError, match="is a workbook"):
+        read_resolutions(path, None)

@@ -216,3 +216,31 @@ def test_our_own_csv_reads_back_as_the_same_posts(tmp_path):
     extra = '{"id": "x", "created_at": 1421493120, "text": "@a =1", "meta": {"b": null}}'
     table = run("convert", STORY, "-", "--format", "csv", input=extra).stdout
     assert rows(run("convert", "-", input=table)) == rows(run("convert", STORY, "-", input=extra))
+
+
+@pytest.mark.parametrize(
+    ("no", "yes"),
+    [("No", "Yes"), ("f", "t"), ("0.0", "1.0"), ("FALSCH", "WAHR"), ("FAUX", "VRAI"), ("", "x")],
+)
+def test_only_a_yes_marks_a_repost(read, no, yes):
+    posts, report = read(f"id,date,text,is_retweet\n1,2025-07-01,a,{no}\n2,2025-07-01,b,{yes}\n")
+    assert ([post.id for post in posts], report.skipped["reposts"]) == (["1"], 1)
+
+
+@pytest.mark.parametrize("blank", ["n/a", "<NA>", "none"])
+def test_a_blank_as_programs_write_it_is_no_parent(read, blank):
+    assert told(read(CLEAN.replace("1,,", f"1,{blank},"))[0]) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("name", "day", "dialect"),
+    [
+        ("Post Date", "2015-01-17", {}),
+        ("Day", "2015-01-17", {"column": ["created_at=Day"]}),
+        ("Date", "2015-01-17 00:00:00", {}),
+        ("Date", "2015-01-17 11:12:00", {}),
+    ],
+)
+def test_a_column_of_clock_times_completes_the_day(read, name, day, dialect):
+    (post,), _ = read(f"id,{name},Time,text\n1,{day},11:12,a\n", **dialect)
+    assert post.created_at == WHEN
