@@ -1,6 +1,7 @@
 """Choosing the weights and thresholds of the rule for resolutions, on rumours of known veracity."""
 
 from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean, pstdev
 from typing import NamedTuple
 
 from model.decision import Decision, decide, telling
@@ -25,7 +26,7 @@ _FOR_LABELS = {
 }
 _FOR_LEANINGS = {"near": (0.3, 0.2, 0.4), "related": (0.2, 0.1, 0.3)}
 _PULLS = (0.7, 0.5, 0.9)
-_COST_OF_A_WRONG_LABEL = 9  # so a label is worth giving if it is right nine times in ten
+_RIGHT = 0.9  # the share of labels that must be, with a standard error to spare
 
 LOOSEST = Thresholds(**{name: min(each) for name, each in (_FOR_LABELS | _FOR_LEANINGS).items()})
 
@@ -76,11 +77,14 @@ class Tuner:
         likely = [c for c in cases if any(n.likeness >= LOOSEST.likely for n, _ in c.nearby)]
 
         def labels(tried: Tuned) -> float:
-            return sum(
-                1 if decision.label == case.thread.veracity else -_COST_OF_A_WRONG_LABEL
+            """Return their number if enough are right, and otherwise less than 0."""
+            right = [
+                decision.label == case.thread.veracity
                 for case, decision in zip(likely, self.decisions(likely, tried), strict=True)
                 if decision.label
-            )
+            ]
+            spare = fmean(right) - pstdev(right) / len(right) ** 0.5 - _RIGHT if right else 0
+            return len(right) if spare >= 0 else spare
 
         def leanings(tried: Tuned) -> float:
             return leaning_f1(cases, [each.leaning for each in self.decisions(cases, tried)])

@@ -22,8 +22,8 @@ def cases(event, veracity, count, resolved_in=None):
     return [Case(thread, source, nearby, [0.3, 0.4, 0.3])] * count
 
 
-def test_a_label_is_given_only_where_nine_in_ten_were_right():
-    for right, label in ((19, "true"), (8, None)):
+def test_a_label_is_given_only_where_safely_nine_in_ten_were_right():
+    for right, label in ((19, "true"), (10, None)):
         seen = cases("flood", "true", right) + cases("flood", "false", 1)
         (decision,) = TUNER.decisions(seen[:1], TUNER.without("fire", seen))
         assert decision.label == label
