@@ -98,6 +98,8 @@ class Dates:
 
         if re.fullmatch(r"[\d.,]+E\+\d+", text, re.IGNORECASE):
             raise _DoubtError("was rounded by a spreadsheet")
+        if serial := re.match(r"(\d{5}) (?=\d\d?:)", text):  # Excel's day, then a column of times
+            text = f"{_from_number(serial[1], None).date()} {text[serial.end() :]}"
         # dateutil reads "GMT+2" as POSIX does, two hours behind. JavaScript adds the zone's name.
         text = re.sub(r"(GMT|UTC) ?(?=[+-]\d)| \(.*\)$|·", " ", text[:100])
         first, second = (parse(text, default=day, tzinfos=self._zone) for day in _APART)

@@ -237,6 +237,7 @@ def test_a_blank_as_programs_write_it_is_no_parent(read, blank):
     [
         ("Post Date", "2015-01-17", {}),
         ("Day", "2015-01-17", {"column": ["created_at=Day"]}),
+        ("Date", "42021", {}),
         ("Date", "2015-01-17 00:00:00", {}),
         ("Date", "2015-01-17 11:12:00", {}),
     ],
