@@ -29,6 +29,9 @@ _GROUPS_NOT_READY = (
     errors.NotCoordinatorForGroupError,
 )
 _TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
+# A group's leader that missed the topics' metadata, in an outage, gives out no partition until it
+# asks again. By default that is five minutes later.
+GROUP_METADATA_MS = 3000
 _CONNECT_SECONDS = 10
 _FAREWELL_SECONDS = 4
 
@@ -109,6 +112,8 @@ class Kafka:
 
     @asynccontextmanager
     async def consumer(self, *topics: str, **options: Any) -> AsyncIterator[AIOKafkaConsumer]:
+        if options.get("group_id"):
+            options["metadata_max_age_ms"] = GROUP_METADATA_MS
         consumer = AIOKafkaConsumer(
             *topics,
             **self._reach,

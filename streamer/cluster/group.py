@@ -12,7 +12,7 @@ from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 
 from replay.access import Access
-from replay.kafka import Kafka
+from replay.kafka import GROUP_METADATA_MS, Kafka
 from replay.pacing import BATCH
 from streamer.cluster.connect import SESSION_SECONDS
 from streamer.cluster.intake import Arrival
@@ -40,6 +40,7 @@ class FaustGroup:
             topic_allow_declare=False,
             broker_session_timeout=SESSION_SECONDS,
             broker_heartbeat_interval=1,
+            consumer_metadata_max_age_ms=GROUP_METADATA_MS,
             stream_buffer_maxsize=2 * BATCH,
             stream_recovery_delay=0,
         )

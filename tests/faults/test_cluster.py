@@ -25,7 +25,7 @@ from replay.kafka import partition_of
 from replay.publisher import outgoing
 from tests.faults.rig import PARTITIONS, Rig
 from tests.faults.strikes import FAULTS, LOSSES, STRANGER
-from tests.helpers import last_revisions, live, require, rows, run, wait_for
+from tests.helpers import last_revisions, live, require, rows, run, wait_for, wait_for_line
 
 pytestmark = [pytest.mark.kafka, pytest.mark.corpora]
 
@@ -145,6 +145,19 @@ def test_no_fault_loses_or_changes_a_verdict(pheme, home, tmp_path):
     posts, verdicts = sum(len(t.posts) for t in turns), sum(len(t.expected) for t in turns)
     print(f"{struck.total()} faults, {posts} posts, {verdicts} verdicts: {dict(struck)}")
     print(f"At work after a median of {statistics.median(waits):.1f} s, at worst {max(waits):.1f}")
+
+
+def test_an_agent_that_loses_the_broker_as_it_starts_gets_to_work(pheme, home, tmp_path):
+    with closing(Rig(tmp_path, home / "cache")) as rig:
+        (agent,) = rig.all("agent")
+        wait_for_line(agent, agent.log, "Agent:")
+        time.sleep(0.2)  # Faust has connected, and subscribes a second later
+        rig.broker.stop()
+        time.sleep(2)
+        rig.broker.start()
+        turn = Turn(rig, "turn", pheme[:2])
+        turn.begin()
+        turn.finish()
 
 
 def test_the_suite_fails_an_agent_that_acknowledges_before_it_stores(pheme, home, tmp_path):
