@@ -22,5 +22,5 @@ def signs_of(cosine: float, likeness: float, apart: int) -> tuple[float, ...]:
     return 1, cosine, likeness, math.log1p(abs(apart) / HOUR)
 
 
-# For the shipped encoder, as `evaluate pheme --resolve 0.1 --encoder default` fits and logs them.
+# From `fit_closeness` on all of PHEME, a tenth resolved, with the shipped encoder and thresholds.
 SHIPPED_CLOSENESS = Closeness(-2.8, 2.2, 7.7, -0.5)
