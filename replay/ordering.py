@@ -65,8 +65,8 @@ UPDATE posts SET thread = id WHERE thread IS NULL AND parent IS NULL;
 CREATE TABLE placed (id PRIMARY KEY, thread) WITHOUT ROWID;
 WITH RECURSIVE chain (id, thread) AS (
     SELECT child.parent, coalesce(min(above.thread), child.parent)
-    FROM posts AS child LEFT JOIN posts AS above ON above.id = child.parent
-    WHERE child.thread IS NULL
+    FROM (SELECT parent FROM posts WHERE thread IS NULL GROUP BY parent) AS child
+    LEFT JOIN posts AS above ON above.id = child.parent
     GROUP BY child.parent HAVING count(above.thread) OR NOT count(above.id)
     UNION
     SELECT posts.id, chain.thread FROM chain

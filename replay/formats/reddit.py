@@ -13,7 +13,10 @@ _KIND = re.compile(r"^t\d_")
 def recognises(record: Record) -> bool:
     if "created_utc" in record:
         is_comment = "link_id" in record or ("parent_id" in record and "body" in record)
-        return ("id" in record and "title" in record) or (is_comment and _id(record) is not None)
+        if "id" in record:
+            return is_comment or "title" in record
+        has_kind = _KIND.match(str(record.get("parent_id")))
+        return "comment_id" in record and ("link_id" in record or bool(is_comment and has_kind))
     return "kind" in record and isinstance(record.get("data"), dict)
 
 
@@ -54,7 +57,7 @@ def read(data: Record) -> Iterator[Item]:
 
 
 def fields(data: Record) -> Fields:
-    id_, link = _bare(_id(data)), data.get("permalink")
+    id_, link = _bare(data["id"] if "id" in data else data["comment_id"]), data.get("permalink")
     is_comment = data.get("link_id") or data.get("parent_id")
     body = data.get("selftext") or data.get("body") or data.get("text")
     texts = (data.get("body", data.get("text")),) if is_comment else (data.get("title"), body)
@@ -70,10 +73,6 @@ def fields(data: Record) -> Fields:
         "platform": "reddit",
         "url": f"https://www.reddit.com{link}" if link and link.startswith("/") else link,
     }
-
-
-def _id(data: Record) -> object:
-    return data.get("id", data.get("comment_id"))
 
 
 def _bare(name: object) -> object:
