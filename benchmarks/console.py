@@ -48,7 +48,7 @@ _PATHS = (
     "/api/export?thread_id=t0",
     "/api/export?q=police+hostage&format=csv",
     "/thread?id=t0",
-    "/claims",
+    "/claims?feed=stored",
     "/system",
     "/healthz",
     "/readyz",

@@ -71,7 +71,10 @@ class Queries:
         return {n: Verdict.model_validate_json(verdict) for n, verdict in rows}
 
     def everything(self, wanted: Filter) -> Iterator[list[Verdict]]:
-        _, threads = self.page(wanted, -1)
+        where, values = wanted.where()
+        # All of them are sooner sorted than fetched one by one along the order's index.
+        query = f"SELECT n FROM threads NOT INDEXED WHERE {where} ORDER BY {wanted.order_by}"
+        threads = [n for (n,) in self._rows(query, values)]
         for start in range(0, len(threads), _CHUNK):
             yield list(self.current(threads[start : start + _CHUNK]).values())
 
