@@ -77,7 +77,8 @@ def csv_records(text: str, columns: tuple[str, ...]) -> Iterator[tuple[str, Reco
     """Yield each row and its place. The header is the first line that has the first column."""
     lines = io.StringIO(text, newline=None)
     try:
-        for place, row in csv_rows(lines, lambda names: word(columns[0]) in map(word, names)):
+        rows = csv_rows(lines, lambda names: word(columns[0]) in map(word, names), typed=True)
+        for place, row in rows:
             if isinstance(row, ValueError):
                 raise ValueError(f"{place}: {row}")
             yield place, row

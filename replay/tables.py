@@ -24,6 +24,7 @@ _DELIMITERS = ",;\t|"
 _EXACT_NUMBERS = 1e15  # a spreadsheet keeps 15 digits
 _GUARDED = re.compile(r"^'(?=\s*[=+@-])")  # against being taken for a formula
 _UNDECODED = re.compile("[\ud800-\udfff]")
+_CUT = "the file stops in the middle of a row. If that row is whole, end it with a line break"
 
 csv.field_size_limit(MAX_MESSAGE_BYTES)
 
@@ -34,15 +35,15 @@ class NoHeaderError(ValueError):
         self.likeliest = max(([cell for cell in row if cell] for row in top), key=len, default=[])
 
 
-def csv_rows(lines: Iterator[str], is_header: IsHeader) -> Iterator[Row]:
-    """There may be a title above the header."""
+def csv_rows(lines: Iterator[str], is_header: IsHeader, typed: bool = False) -> Iterator[Row]:
+    """There may be a title above the header. In a file `typed` by hand, any row may be short."""
     top: list[list[str]] = []
     for line in islice(lines, _TITLE_ROWS):
         line = line.lstrip("\ufeff")[: csv.field_size_limit()]
         delimiter = max(_DELIMITERS, key=line.count)
         top.append(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []))
         if is_header(top[-1]):
-            rows = _split(lines, delimiter, len(top[-1]), len(top) + 1)
+            rows = _split(lines, delimiter, len(top[-1]), len(top) + 1, typed)
             yield from _named(top[-1], rows, "line")
             return
     if any(map(any, top)):
@@ -50,7 +51,7 @@ def csv_rows(lines: Iterator[str], is_header: IsHeader) -> Iterator[Row]:
 
 
 def _split(
-    lines: Iterator[str], delimiter: str, width: int, number: int
+    lines: Iterator[str], delimiter: str, width: int, number: int, ragged: bool
 ) -> Iterator[tuple[int, list[str] | BadMessageError]]:
     """A stray quote costs its own line at most: the lines that it swallowed are read again."""
     again: deque[str] = deque()
@@ -73,10 +74,14 @@ def _split(
                     and all(t.count("\t") + 1 == width for t in taken)
                 ):
                     raise csv.Error
-                if all(map(str.isascii, taken)) or not any(map(_UNDECODED.search, taken)):
+                short = len(cells) < width and any(map(str.strip, cells))
+                if short and not ragged and not taken[-1].endswith("\n"):
+                    yield number, BadMessageError(_CUT)
+                elif all(map(str.isascii, taken)) or not any(map(_UNDECODED.search, taken)):
                     yield number, cells
                 else:
                     yield number, BadMessageError("it is in another encoding. Pass --encoding")
+                ragged |= short
                 number += len(taken)
                 taken.clear()
             return

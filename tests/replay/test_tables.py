@@ -144,6 +144,29 @@ def test_doubtful_row_is_rejected_with_its_cause_and_costs_no_other(read, caplog
     assert reason in caplog.text
 
 
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_file_that_stops_within_a_row_gives_no_half_post(read, caplog, delimiter):
+    top = "id,date,text,author\n1,2015-01-17,whole,ann\n"
+    posts, report = read(f"{top}2,2015-01-17,It is true".replace(",", delimiter))
+    assert ([post.text for post in posts], report.rejected) == (["whole"], 1)
+    assert "line 3: the file stops in the middle of a row" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "1,2015-01-17,a,ann\n2,2015-01-17,b\n",
+        "1,2015-01-17,a,ann\n2,2015-01-17,b,",
+        "1,2015-01-17,a\n2,2015-01-17,b",
+        "1,2015-01-17,a,ann\n2,2015-01-17,b,bo\n\t",
+        "1,2015-01-17,a,ann\n2,2015-01-17,b,bo\n,,",
+    ],
+)
+def test_row_may_leave_out_its_empty_cells(read, rows):
+    posts, report = read(f"id,date,text,author\n{rows}")
+    assert ([post.text for post in posts], report.rejected) == (["a", "b"], 0)
+
+
 def test_long_id_that_a_workbook_holds_as_a_number_is_rejected(read, caplog):
     _, report = read(workbook([["id", "date", "text"], [552783238415265793, "2015-01-17", "a"]]))
     assert report.rejected == 1
@@ -194,7 +217,7 @@ def test_half_an_emoji_in_a_cell_of_meta_is_replaced(read):
 
 def test_header_of_very_many_columns_is_read_at_once(read):
     header = ",".join(map(str, range(80_000)))
-    assert read(f"id,date,text,text,{header}\n1,2015-01-17,a,b")[0][0].text == "a"
+    assert read(f"id,date,text,text,{header}\n1,2015-01-17,a,b\n")[0][0].text == "a"
 
 
 def test_named_column_replaces_only_its_own_field_of_a_platforms_record(read):
