@@ -160,7 +160,10 @@ def authority(
     settings: "Settings",
     out: Out = Path("out"),
     seeds: Annotated[int, typer.Option(min=1, metavar="N", help="Stance models to tune.")] = 2,
-    only: Annotated[list[Part] | None, typer.Option(help="Run just these parts.")] = None,
+    only: Annotated[
+        list[Part] | None,
+        typer.Option(metavar="|".join(Part), help="Run just this part. It may be repeated."),
+    ] = None,
     encoder: Annotated[
         str, typer.Option(metavar="NAME", help="The Hugging Face model that the paper tunes.")
     ] = "FacebookAI/xlm-roberta-base",

@@ -52,10 +52,9 @@ class Queries:
 
     def page(self, wanted: Filter, limit: int, offset: int = 0) -> tuple[int, list[int]]:
         """Return how many threads match, and some of them."""
-        total, (where, values) = self.count(wanted), wanted.where()
+        total = self.count(wanted)
         # A few matches are sooner sorted than found along the order's index.
-        table = "threads NOT INDEXED" if total < 10 * _CHUNK else "threads"
-        query = f"SELECT n FROM {table} WHERE {where} ORDER BY {wanted.order_by}"
+        query, values = _in_order(wanted, sort=total < 10 * _CHUNK)
         span = {"limit": limit, "offset": offset}
         rows = self._rows(f"{query} LIMIT :limit OFFSET :offset", values | span) if total else []
         return total, [n for (n,) in rows]
@@ -71,10 +70,8 @@ class Queries:
         return {n: Verdict.model_validate_json(verdict) for n, verdict in rows}
 
     def everything(self, wanted: Filter) -> Iterator[list[Verdict]]:
-        where, values = wanted.where()
         # All of them are sooner sorted than fetched one by one along the order's index.
-        query = f"SELECT n FROM threads NOT INDEXED WHERE {where} ORDER BY {wanted.order_by}"
-        threads = [n for (n,) in self._rows(query, values)]
+        threads = [n for (n,) in self._rows(*_in_order(wanted, sort=True))]
         for start in range(0, len(threads), _CHUNK):
             yield list(self.current(threads[start : start + _CHUNK]).values())
 
@@ -182,6 +179,12 @@ class Queries:
 
     def _ever(self, table: str) -> int:
         return int(self._value("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)) or 0)
+
+
+def _in_order(wanted: Filter, sort: bool) -> tuple[str, dict[str, object]]:
+    where, values = wanted.where()
+    table = "threads NOT INDEXED" if sort else "threads"
+    return f"SELECT n FROM {table} WHERE {where} ORDER BY {wanted.order_by}", values
 
 
 def _dated(post: AnyPost, at: int | None) -> AnyPost:
