@@ -33,6 +33,7 @@ from streamer.stores.redis import RedisStore
 START = times.now()
 TEXT = ("Reports say that the bridge is closed and that police are turning cars back. " * 2)[:140]
 SMALL = 20  # posts in a small thread
+AT_ONCE = 500  # small threads that go on side by side
 # A post's number, its thread's and its parent's. A source's is its thread's.
 Place = tuple[int, int, int]
 
@@ -45,11 +46,26 @@ def _backwards(size: int, thread: int = 0) -> Iterator[Place]:
     return ((n, thread, n - 1) for n in range(thread + size - 1, thread, -1))
 
 
+def _small_threads(size: int) -> Iterator[Place]:
+    return ((n, n - n % SMALL, n - n % SMALL) for n in range(size))
+
+
+def _small_chains(size: int) -> Iterator[Place]:
+    return (place for t in range(0, size, SMALL) for place in [(t, t, t), *_backwards(SMALL, t)])
+
+
+def _side_by_side(places: Iterator[Place]) -> Iterator[Place]:
+    """Small threads take turns, as in a feed. Otherwise most begin and end within one batch."""
+    while some := list(islice(places, SMALL * AT_ONCE)):
+        for turn in range(SMALL):
+            yield from some[turn::SMALL]
+
+
 SHAPES: dict[str, Callable[[int], Iterable[Place]]] = {
-    "small-threads": lambda size: ((n, n - n % SMALL, n - n % SMALL) for n in range(size)),
-    "small-chains-backwards": lambda size: (
-        place for t in range(0, size, SMALL) for place in [(t, t, t), *_backwards(SMALL, t)]
-    ),
+    "small-threads": _small_threads,
+    "small-threads-side-by-side": lambda size: _side_by_side(_small_threads(size)),
+    "small-chains-backwards": _small_chains,
+    "small-chains-side-by-side": lambda size: _side_by_side(_small_chains(size)),
     "one-thread": lambda size: chain([(0, 0, 0), (1, 0, 0)], _replies(size)),
     "chain-backwards": lambda size: chain([(0, 0, 0)], _backwards(size)),
     "source-last": lambda size: chain(_replies(size), [(1, 0, 0), (0, 0, 0)]),
