@@ -25,6 +25,7 @@ from streamer.cli.options import (
     WithConsole,
     with_settings,
 )
+from streamer.cli.signals import stopping_at_once
 
 if TYPE_CHECKING:
     from model.messages import Verdict
@@ -55,14 +56,14 @@ log = logging.getLogger(__name__)
 def watched(
     settings: "Settings", status: str | None, heartbeat: Path | None = None
 ) -> Iterator["Vitals"]:
-    """Run a process whose health others may ask for, and which stops cleanly even as it starts."""
-    with suppress(KeyboardInterrupt):
-        from streamer.cluster.connect import kafka_of
-        from streamer.cluster.status import serving_status
-        from streamer.cluster.vitals import Vitals
+    """Run a process whose health others may ask for, until it is stopped."""
+    from streamer.cluster.connect import kafka_of
+    from streamer.cluster.status import serving_status
+    from streamer.cluster.vitals import Vitals
 
-        with serving_status(vitals := Vitals(kafka_of(settings), heartbeat), status):
-            yield vitals
+    vitals = Vitals(kafka_of(settings), heartbeat)
+    with suppress(KeyboardInterrupt), serving_status(vitals, status):
+        yield vitals
 
 
 @app.command()
@@ -107,6 +108,7 @@ def up(
 
 
 @app.command()
+@stopping_at_once()
 @with_settings(*KAFKA_SETTINGS, "redis", *MODEL_SETTINGS)
 def agent(settings: "Settings", status: Status = None, heartbeat: Heartbeat = None) -> None:
     """Fold posts into thread state in Redis, and publish checkpoints."""
@@ -119,6 +121,7 @@ def agent(settings: "Settings", status: Status = None, heartbeat: Heartbeat = No
 
 
 @app.command()
+@stopping_at_once()
 @with_settings(*KAFKA_SETTINGS, "model", "device", "authorities", "home")
 def worker(settings: "Settings", status: Status = None, heartbeat: Heartbeat = None) -> None:
     """Run the head on checkpoints and publish verdicts, and match statements to threads."""
@@ -142,6 +145,7 @@ def rebuild(settings: "Settings") -> None:
 
 
 @app.command("console")
+@stopping_at_once()
 @with_settings(*KAFKA_SETTINGS, *CONSOLE_SETTINGS, "home")
 def serve_console(
     settings: "Settings",

@@ -3,7 +3,6 @@
 import gc
 import logging
 import os
-import signal
 import sqlite3
 import sys
 from enum import StrEnum
@@ -24,6 +23,7 @@ from streamer.cli import (
     resolve,
 )
 from streamer.cli.logs import start_logging
+from streamer.cli.signals import stop_as_for_ctrl_c
 
 
 class LogFormat(StrEnum):
@@ -78,12 +78,11 @@ def main() -> None:
     start_logging(as_json=False)
     # A batch is tens of thousands of objects without cycles, which the default scans many times.
     gc.set_threshold(10_000)
-    # Leave as for Ctrl-C, so that child processes and temporary files are cleared away.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-            signal.signal(number, signal.default_int_handler)
+    stop_as_for_ctrl_c()
     try:
         sys.exit(app(prog_name="rumorwatch", standalone_mode=False))
+    except KeyboardInterrupt:  # before Typer takes it
+        sys.exit(130)
     except typer.TyperException as error:
         status, message = 2, f"{error.format_message().rstrip('.')}. See --help."
     except UserError as error:

@@ -32,10 +32,7 @@ async def run_agent(settings: Settings, vitals: Vitals) -> None:
     bundle, kafka = Bundle.open(settings.model), kafka_of(settings)
     device = choose_device(settings.device)
     partitions = await kafka.create_topics()
-    with (
-        closing(RedisStore(settings.redis_url, settings.namespace)) as store,
-        TemporaryDirectory() as datadir,
-    ):
+    with closing(RedisStore(settings.redis_url, settings.namespace)) as store:
         reader = bundle.reader(device)
         grid = Grid(settings.checkpoints, bundle.manifest.head.depth_levels, reader.width)
         tracker = Tracker(store, grid, reader.identity, partitions)
@@ -43,17 +40,21 @@ async def run_agent(settings: Settings, vitals: Vitals) -> None:
             continuity = Continuity(kafka, probe, tracker)
             with redis_errors():
                 await continuity.audit(range(partitions))
-            group = FaustGroup(kafka, datadir)
-            pipeline = Pipeline(
-                kafka, partitions, reader, tracker, producer, continuity, group, vitals
-            )
-            log.info(
-                "Agent: reading %s with %s on %s", kafka.topic("posts"), reader.identity, device
-            )
-            await _serve(group, pipeline, vitals)
+            stopped = stop_signal()  # before there is a folder to clear away
+            with TemporaryDirectory() as datadir:
+                group = FaustGroup(kafka, datadir)
+                pipeline = Pipeline(
+                    kafka, partitions, reader, tracker, producer, continuity, group, vitals
+                )
+                log.info(
+                    "Agent: reading %s with %s on %s", kafka.topic("posts"), reader.identity, device
+                )
+                await _serve(group, pipeline, vitals, stopped)
 
 
-async def _serve(group: FaustGroup, pipeline: Pipeline, vitals: Vitals) -> None:
+async def _serve(
+    group: FaustGroup, pipeline: Pipeline, vitals: Vitals, stopped: asyncio.Event
+) -> None:
     """Encode one batch while the last is stored."""
     encoded: asyncio.Queue[Encoded] = asyncio.Queue(maxsize=1)
 
@@ -75,7 +76,7 @@ async def _serve(group: FaustGroup, pipeline: Pipeline, vitals: Vitals) -> None:
             vitals.turn()
 
     await until_one_ends(
-        stop_signal().wait(),
+        stopped.wait(),
         encode(),
         settle(),
         group.run(),

@@ -10,6 +10,7 @@ from typing import Any
 import faust
 from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
+from mode.threads import ServiceThread, WorkerThread
 
 from replay.access import Access
 from replay.kafka import GROUP_METADATA_MS, Kafka
@@ -18,6 +19,14 @@ from streamer.cluster.connect import SESSION_SECONDS
 from streamer.cluster.intake import Arrival
 
 _PAUSE_SECONDS = 0.025
+
+
+class _DaemonThread(WorkerThread):
+    """In a rebalance, leaving can outlast the main loop. Faust's thread would then never end."""
+
+    def __init__(self, service: ServiceThread) -> None:
+        super().__init__(service)
+        self.daemon = True
 
 
 class FaustGroup:
@@ -91,6 +100,8 @@ class FaustGroup:
     async def run(self) -> None:
         """Consume until cancelled, and raise if Faust crashes."""
         _set_level(logging.ERROR, "faust", "mode")
+        thread = self._app.consumer._thread
+        thread.Worker = _DaemonThread
         try:
             await self._app.start()
             await self._app.wait_for_stopped()
@@ -99,6 +110,9 @@ class FaustGroup:
             # Without a broker, stopping prints tracebacks that would bury the reason for it.
             _set_level(logging.CRITICAL, "faust", "mode", "asyncio")
             threading.excepthook = lambda _: None
+            # Faust does not stop a thread that has yet to run.
+            while thread._thread_started.is_set() and not thread.started:
+                await asyncio.sleep(_PAUSE_SECONDS)
             await self._app.stop()
 
     def ends(self) -> dict[int, int | None]:
