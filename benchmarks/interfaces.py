@@ -1,4 +1,4 @@
-"""Each command that takes posts, from a cold process: `python -m benchmarks.interfaces [SOURCE]`.
+"""Commands from a cold process: `python -m benchmarks.interfaces [SOURCE]`.
 
 The inputs are one thread, a usual file, and ten times that. Threads begin three hours apart, so
 the larger file is a longer stretch of the same traffic.
@@ -14,10 +14,11 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.cluster import private_services
+from benchmarks.cluster import private_services, running
 from benchmarks.samples import Thread, shuffled, size, source_of, starting_at, take, write
 from benchmarks.stopwatch import Cost, time_command
 from model.resolutions import Resolution
+from streamer.local.supervisor import Supervisor
 from streamer.settings import Settings
 
 _FIRST_START = datetime(2025, 1, 1, tzinfo=UTC)
@@ -35,6 +36,16 @@ _MATCHING = (
     "score --resolutions",
     f"{_MONITOR} --resolutions",
     "score --authorities",
+)
+# These find the posts on the topics already. FILE has a resolution for each post.
+_OPERATING = (
+    "topics",
+    "doctor",
+    "watch --from-start --idle-exit 1",
+    "rebuild",
+    "resolve THREAD false",
+    "resolutions FILE",
+    "resolve --resolutions FILE",
 )
 
 
@@ -78,6 +89,25 @@ def median_cost(arguments: Sequence[str | Path], services: Settings, runs: int) 
     return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
+def operating_costs(threads: Sequence[Thread], services: Settings, runs: int) -> list[Cost]:
+    with running(Supervisor.start_engine, services, threads) as rig:
+        filled = services.model_copy(update={"namespace": rig.settings.namespace})
+    file = services.home / "claims.jsonl"
+    alone = ([post.model_copy(update={"thread_id": post.id})] for each in threads for post in each)
+    file.write_bytes(b"\n".join(map(_resolution, alone)))
+    names = {"THREAD": source_of(threads[0]).id, "FILE": str(file)}
+    return [
+        median_cost([names.get(word, word) for word in command.split()], filled, runs)
+        for command in _OPERATING
+    ]
+
+
+def show(command: str, costs: Sequence[Cost]) -> None:
+    cells = [f"{cost.seconds:.2f} s, {cost.megabytes:,.0f} MB" for cost in costs]
+    cells += [f"{large / small:.1f}×" for small, large in zip(*costs[1:], strict=True)]
+    print(f"| `{command}` | {' | '.join(cells)} |", flush=True)
+
+
 def main(
     source: Annotated[str, typer.Argument()] = "pheme",
     posts: Annotated[int, typer.Option(min=1, help="In the usual file.")] = 1000,
@@ -95,10 +125,10 @@ def main(
         print(f"| Command | {columns} | Growth in time | In memory |\n{'| --- ' * 6}|")
         for command in _PLAIN + _MATCHING * matching:
             tries = runs if command in _PLAIN else 1
-            costs = [median_cost(each.arguments(command), services, tries) for each in inputs]
-            cells = [f"{cost.seconds:.2f} s, {cost.megabytes:,.0f} MB" for cost in costs]
-            cells += [f"{large / small:.1f}×" for small, large in zip(*costs[1:], strict=True)]
-            print(f"| `{command}` | {' | '.join(cells)} |", flush=True)
+            show(command, [median_cost(one.arguments(command), services, tries) for one in inputs])
+        by_size = [operating_costs(each, services, runs) for each in samples]
+        for command, *costs in zip(_OPERATING, *by_size, strict=True):
+            show(command, costs)
 
 
 if __name__ == "__main__":
