@@ -41,6 +41,7 @@ bench: install
 	$(BIN)/python -m benchmarks.latency
 	$(BIN)/python -m benchmarks.encoder
 	$(BIN)/python -m benchmarks.interfaces
+	$(BIN)/python -m benchmarks.research
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.console
 	$(BIN)/python -m benchmarks.resolutions

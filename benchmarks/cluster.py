@@ -84,8 +84,8 @@ class Rig:
         stop=stop_after_delay(_PATIENCE_SECONDS),
         reraise=True,
     )
-    def published(self) -> int:
-        return sum(self.consumer.get_watermark_offsets(place)[1] for place in self._places())
+    def published(self, topic: str = "verdicts") -> int:
+        return sum(self.consumer.get_watermark_offsets(place)[1] for place in self._places(topic))
 
     def wait_for(self, verdicts: int) -> None:
         seen, since = 0, time.monotonic()
@@ -100,7 +100,7 @@ class Rig:
     def verdicts(self, feed: str) -> Iterator[tuple[dict[str, Any], float]]:
         """Yield a feed's verdicts so far, each with the time at which the broker took it."""
         left = self.published()
-        self.consumer.assign(self._places())
+        self.consumer.assign(self._places("verdicts"))
         while left:
             for record in self.consumer.consume(min(left, 10_000), timeout=1):
                 left -= 1
@@ -108,14 +108,14 @@ class Rig:
                     yield verdict, record.timestamp()[1] / 1000
         self.consumer.unassign()
 
-    def _places(self) -> list[TopicPartition]:
-        topic = f"{self.settings.namespace}.verdicts"
-        return [TopicPartition(topic, n, OFFSET_BEGINNING) for n in range(self.settings.partitions)]
+    def _places(self, topic: str) -> list[TopicPartition]:
+        name = f"{self.settings.namespace}.{topic}"
+        return [TopicPartition(name, n, OFFSET_BEGINNING) for n in range(self.settings.partitions)]
 
 
 @contextmanager
-def running(start: Start, services: Settings, warm_up: Sequence[Thread]) -> Iterator[Rig]:
-    """Start a pipeline with new topics, state and caches, and yield once it has given verdicts."""
+def empty(services: Settings) -> Iterator[Rig]:
+    """Yield new topics, state and caches, with no pipeline on them yet."""
     name = uuid4().hex[:8]
     settings = services.model_copy(update={"namespace": name, "home": services.home / name})
     asyncio.run(kafka_of(settings).create_topics())
@@ -124,7 +124,13 @@ def running(start: Start, services: Settings, warm_up: Sequence[Thread]) -> Iter
     sending = {"partitioner": "murmur2_random", "enable.idempotence": True, "linger.ms": 1}
     reading = {"group.id": name, "enable.auto.commit": False, "fetch.wait.max.ms": 10}
     with Supervisor() as supervisor, closing(Consumer(broker | reading)) as consumer:
-        start(supervisor, settings)
-        rig = Rig(settings, supervisor, Producer(broker | sending), consumer)
+        yield Rig(settings, supervisor, Producer(broker | sending), consumer)
+
+
+@contextmanager
+def running(start: Start, services: Settings, warm_up: Sequence[Thread]) -> Iterator[Rig]:
+    """Start a pipeline afresh, and yield once it has given verdicts."""
+    with empty(services) as rig:
+        start(rig.supervisor, rig.settings)
         rig.posts_per_second(warm_up, "warm-up")
         yield rig

@@ -4,19 +4,19 @@ The inputs are one thread, a usual file, and ten times that. Threads begin three
 the larger file is a longer stretch of the same traffic.
 """
 
-import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from tempfile import mkdtemp
 from typing import Annotated
 
 import typer
 
+from benchmarks.backlog import follow_cost, up_cost
 from benchmarks.cluster import private_services, running
 from benchmarks.samples import Thread, shuffled, size, source_of, starting_at, take, write
-from benchmarks.stopwatch import Cost, time_command
+from benchmarks.sizes import heading, median_cost, show
+from benchmarks.stopwatch import Cost
 from model.resolutions import Resolution
 from streamer.local.supervisor import Supervisor
 from streamer.settings import Settings
@@ -47,6 +47,8 @@ _OPERATING = (
     "resolutions FILE",
     "resolve --resolutions FILE",
 )
+# The first fills the topics, and the second is timed until it has caught up.
+_SERVING = ("replay", "up"), ("replay --resolutions", "up"), ("replay", "up --authorities")
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,11 @@ class Input:
         files = {"--resolutions": resolutions, "--authorities": authorities}
         return cls(write(spaced, folder / "posts.jsonl"), files)
 
+    def options(self, command: str) -> list[str]:
+        return [f"{w}={self.files[w]}" if w in self.files else w for w in command.split()]
+
     def arguments(self, command: str) -> list[str | Path]:
-        words = [f"{w}={self.files[w]}" if w in self.files else w for w in command.split()]
-        return [*words, self.posts]
+        return [*self.options(command), self.posts]
 
 
 def _resolution(thread: Thread) -> bytes:
@@ -79,14 +83,6 @@ def _resolution(thread: Thread) -> bytes:
         id=source.id, thread_id=source.id, claim=source.text, label="false", resolved_at=at
     )
     return made.model_dump_json(exclude_defaults=True).encode()
-
-
-def median_cost(arguments: Sequence[str | Path], services: Settings, runs: int) -> Cost:
-    costs = []
-    for _ in range(runs):
-        fresh = services.model_copy(update={"home": Path(mkdtemp(dir=services.home))})
-        costs.append(time_command(arguments, fresh.as_environment()))
-    return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
 def operating_costs(threads: Sequence[Thread], services: Settings, runs: int) -> list[Cost]:
@@ -102,12 +98,6 @@ def operating_costs(threads: Sequence[Thread], services: Settings, runs: int) ->
     ]
 
 
-def show(command: str, costs: Sequence[Cost]) -> None:
-    cells = [f"{cost.seconds:.2f} s, {cost.megabytes:,.0f} MB" for cost in costs]
-    cells += [f"{large / small:.1f}×" for small, large in zip(*costs[1:], strict=True)]
-    print(f"| `{command}` | {' | '.join(cells)} |", flush=True)
-
-
 def main(
     source: Annotated[str, typer.Argument()] = "pheme",
     posts: Annotated[int, typer.Option(min=1, help="In the usual file.")] = 1000,
@@ -121,14 +111,20 @@ def main(
     samples = [typical], usual, take(iter(corpus), 10 * size(usual))
     with private_services(settings) as services:
         inputs = [Input.of(each, services.home / f"input{n}") for n, each in enumerate(samples)]
-        columns = " | ".join(f"{size(each):,} posts" for each in samples)
-        print(f"| Command | {columns} | Growth in time | In memory |\n{'| --- ' * 6}|")
+        heading(map(size, samples), "posts")
         for command in _PLAIN + _MATCHING * matching:
             tries = runs if command in _PLAIN else 1
             show(command, [median_cost(one.arguments(command), services, tries) for one in inputs])
         by_size = [operating_costs(each, services, runs) for each in samples]
         for command, *costs in zip(_OPERATING, *by_size, strict=True):
             show(command, costs)
+        for replay, up in _SERVING[: None if matching else 1]:
+            costs = [
+                up_cost(one.arguments(replay), one.options(up), len(threads), services)
+                for one, threads in zip(inputs, samples, strict=True)
+            ]
+            show(f"{up}` after `{replay}", costs)
+        show("follow bluesky", [follow_cost(each, services) for each in samples])
 
 
 if __name__ == "__main__":
