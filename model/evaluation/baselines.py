@@ -1,22 +1,15 @@
 """What can be had without the model."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
+from model.evaluation.metrics import majority
 from model.head import stance_distribution
 from model.training.examples import Examples
-
-Label = TypeVar("Label")
-
-
-def majority(labels: Iterable[Label]) -> Label:
-    return Counter(labels).most_common(1)[0][0]
 
 
 def by_majority(train: Examples, test: Examples) -> NDArray[np.int64]:

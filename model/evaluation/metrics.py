@@ -1,7 +1,8 @@
 """Scores of predictions against gold labels."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,12 @@ from model.messages import VERACITIES
 
 _RESAMPLES = 200
 _BINS = 10
+
+Label = TypeVar("Label")
+
+
+def majority(labels: Iterable[Label]) -> Label:
+    return Counter(labels).most_common(1)[0][0]
 
 
 def macro_f1(gold: ArrayLike, predicted: ArrayLike) -> float:
@@ -24,6 +31,14 @@ def macro_f1(gold: ArrayLike, predicted: ArrayLike) -> float:
 
 def accuracy(gold: ArrayLike, predicted: ArrayLike) -> float:
     return float(accuracy_score(gold, predicted))
+
+
+def auc(gold: ArrayLike, scores: ArrayLike) -> float:
+    """The chance that a true case outscores a false one. It is resampled too. A tie is half."""
+    gold, scores = np.asarray(gold, bool), np.asarray(scores)
+    trues, falses = np.sort(scores[gold]), np.sort(scores[~gold])
+    beaten = falses.searchsorted(trues, "left") + falses.searchsorted(trues, "right")
+    return float(beaten.mean() / (2 * len(falses)))
 
 
 def brier(gold: ArrayLike, probabilities: ArrayLike) -> float:

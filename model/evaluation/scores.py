@@ -7,10 +7,8 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from model.evaluation import metrics
-from model.evaluation.baselines import majority
 from model.messages import STANCES, VERACITIES, Veracity, Verdict
 from model.progress import Progress
 
@@ -103,9 +101,9 @@ class Outcome:
             return {}
         is_rumour = [bool(self.gold[verdict.thread_id]) for verdict in verdicts]
         priorities = [verdict.priority for verdict in verdicts]
-        low, high = metrics.bootstrap_interval(roc_auc_score, is_rumour, priorities, stratify=True)
+        low, high = metrics.bootstrap_interval(metrics.auc, is_rumour, priorities, stratify=True)
         return {
-            "triage_auc": float(roc_auc_score(is_rumour, priorities)),
+            "triage_auc": metrics.auc(is_rumour, priorities),
             "triage_auc_low": low,
             "triage_auc_high": high,
             "triage_calibration_error": metrics.calibration_error(bins),
@@ -127,7 +125,7 @@ def prediction(verdict: Verdict, gold: str | None) -> Row:
 
 def _classes(gold: np.ndarray, predicted: np.ndarray) -> Row:
     low, high = metrics.bootstrap_interval(metrics.macro_f1, gold, predicted)
-    commonest = [majority(gold.tolist())] * len(gold)
+    commonest = [metrics.majority(gold.tolist())] * len(gold)
     return {
         "examples": len(gold),
         "macro_f1": metrics.macro_f1(gold, predicted),

@@ -8,9 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from model.encoders.base import Encoder, Tokens, Vectors
-from model.encoders.network import MeanPooled, pretrained_tokenizer
-from model.encoders.pytorch import TorchEncoder
+from model.encoders.base import Encoder, Vectors
 from model.progress import Progress, unshown
 from model.specs import EncoderSpec
 from model.threads import LabelledThread
@@ -46,10 +44,3 @@ class CachedEncoder:
                     db.executemany("REPLACE INTO vectors VALUES (?, ?)", fresh.items())
                 known |= fresh
         return np.stack([np.frombuffer(known[text], np.int16) for text in texts])
-
-
-def frozen_encoder(spec: EncoderSpec, cache: Path, device: str) -> CachedEncoder:
-    """Return a spec's base model as it was published."""
-    tokens = Tokens(pretrained_tokenizer(spec.base), spec)
-    encoder = TorchEncoder(MeanPooled.pretrained(spec.base), tokens, spec.scale, device)
-    return CachedEncoder(encoder, spec, cache)

@@ -13,8 +13,8 @@ from model.encoders.base import Tokens
 from model.encoders.network import MeanPooled
 from model.messages import Post
 from model.progress import Progress
-from model.training.cache import frozen_encoder
 from model.training.descent import seed_all
+from model.training.frozen import frozen_encoder
 from model.training.presets import Preset
 from model.training.student import Student, Texts, cut_down, learn_meaning
 

@@ -19,8 +19,8 @@ from model.messages import STANCES, Post
 from model.progress import Progress
 from model.stance import Role, StanceLayer
 from model.training import student as teaching
-from model.training.cache import frozen_encoder
 from model.training.export import export
+from model.training.frozen import frozen_encoder
 from model.training.int8 import quantise
 from model.training.meaning import SAMPLE, distil
 from model.training.presets import Preset

@@ -151,7 +151,6 @@ def evaluate(
     from model.evaluation.charts import draw_calibration, draw_scores
     from replay.labelled import LabelledSources
     from streamer.cli.streams import progress_bar
-    from streamer.experiments import recipes
     from streamer.experiments.evaluate import Evaluator
     from streamer.output.views import SCORES
     from streamer.output.writers import save_csv, to_stdout
@@ -171,11 +170,14 @@ def evaluate(
         _simulate(settings, labelled.read(sources), resolve, seeds, encoder, out, output)
         return
     if preset or encoder or assignments or folds or also:
+        from streamer.experiments.recipes import choose_preset
+        from streamer.experiments.trial import try_out
+
         if settings.model != "default":
             log.warning("Not using the model %s, since a recipe is trained first", settings.model)
-        choice = recipes.choose_preset(preset or "default", encoder, assignments)
+        choice = choose_preset(preset or "default", encoder, assignments)
         with TemporaryDirectory() as scratch:
-            outcome = recipes.try_out(
+            outcome = try_out(
                 evaluator, labelled, sources, also or [], folds, *choice, out or Path(scratch)
             )
     else:

@@ -12,14 +12,10 @@ from model.progress import Progress
 from model.stance import Reader
 from model.threads import UNKNOWN_EVENT, LabelledThread
 from model.training.cache import CachedEncoder
-from model.training.calibration import event_folds
 from replay.pacing import batches
 from replay.report import counted
 from streamer.engine.scorer import Scorer
 from streamer.experiments.offline import checkpoints_of
-from streamer.experiments.train import Recipe, train
-
-_FOLDS = 5
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +29,7 @@ class Evaluator:
     progress: Progress
 
     def run(self, bundle: Bundle, threads: Sequence[LabelledThread]) -> Outcome:
-        threads, model = _unseen(bundle, threads), bundle.manifest
+        threads, model = unseen_by(bundle, threads), bundle.manifest
         log.info("Scoring %s", counted(len(threads), "thread"))
         reader = bundle.reader(self.device)
         if not model.encoder.layers:
@@ -41,7 +37,8 @@ class Evaluator:
             encoder.prepare(threads, self.progress)
             reader = replace(reader, encoder=encoder)
         due = checkpoints_of(threads, self.stance, reader, self.minutes, model.head.depth_levels)
-        verdicts = Scorer(model, bundle.judge(self.device)).score(due)
+        scorer = Scorer(model, bundle.judge(self.device))
+        verdicts = [verdict for batch in due for verdict in scorer.score(batch)]
         if unread := len({verdict.thread_id for verdict in verdicts if not verdict.understood}):
             log.warning("%s in another language got equal odds", counted(unread, "thread"))
         return Outcome(
@@ -56,39 +53,8 @@ class Evaluator:
         if self.stance == "gold" and not any(p.stance for t in threads for p in t.posts):
             raise UserError("no post of these threads has a gold stance. Leave out --stance gold.")
 
-    def train_and_run(
-        self, recipe: Recipe, threads: Sequence[LabelledThread], out: Path
-    ) -> Outcome:
-        if recipe.reuse:
-            threads = _unseen(recipe.reuse, threads)  # to refuse before the training, not after
-        return self.run(train(recipe, out, self.cache, self.device, self.progress), threads)
 
-    def cross_validate(
-        self, recipe: Recipe, threads: Sequence[LabelledThread], folds: int | None, out: Path
-    ) -> Outcome:
-        """Hold out whole events of `threads` in turn, and train every part without them."""
-        events = [thread.event for thread in threads]
-        if UNKNOWN_EVENT in events:
-            raise UserError("some of these threads name no event, so none can be held out safely.")
-        if len(set(events)) < 2:
-            raise UserError("holding out an event needs two or more. Name events in the labels.")
-        folds = folds or min(_FOLDS, len(set(events)))
-        if len(set(events)) < folds:
-            raise UserError(
-                f"{folds} folds need as many events, and these threads have {len(set(events))}. "
-                "Ask for fewer, or name events in the labels."
-            )
-        outcomes = []
-        for number, (_, rows) in enumerate(event_folds(events, folds), start=1):
-            held_out = {events[row] for row in rows}
-            log.info("Fold %d of %d leaves out %s", number, folds, ", ".join(sorted(held_out)))
-            rest = replace(recipe, threads=[t for t in recipe.threads if t.event not in held_out])
-            unseen = [threads[row] for row in rows]
-            outcomes.append(self.train_and_run(rest, unseen, out / f"fold-{number}"))
-        return Outcome.pooled(outcomes)
-
-
-def _unseen(bundle: Bundle, threads: Sequence[LabelledThread]) -> list[LabelledThread]:
+def unseen_by(bundle: Bundle, threads: Sequence[LabelledThread]) -> list[LabelledThread]:
     seen = bundle.seen()
     unseen = [thread for thread in threads if thread.id not in seen]
     if not unseen:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from model.bundle import Bundle
 from model.devices import choose_device
 from model.errors import UserError
-from model.evaluation.baselines import by_stance_shares, majority
-from model.evaluation.metrics import accuracy, macro_f1
+from model.evaluation.baselines import by_stance_shares
+from model.evaluation.metrics import accuracy, macro_f1, majority
 from model.evaluation.plots import COMPARED, METRICS, Curve, draw_early_detection
 from model.evaluation.scores import Row, prediction
 from model.messages import VERACITIES, Verdict
@@ -24,7 +24,8 @@ from model.threads import LabelledThread
 from model.training.presets import Preset
 from streamer.engine.scorer import Scorer
 from streamer.experiments.evaluate import Evaluator
-from streamer.experiments.offline import checkpoints_of, examples_of, posts_of
+from streamer.experiments.examples import examples_of
+from streamer.experiments.offline import checkpoints_of, posts_of
 from streamer.experiments.private_cluster import private_cluster
 from streamer.experiments.train import Recipe, Trainer
 from streamer.settings import Settings
@@ -111,8 +112,9 @@ def reproduce_fig2(
             Recipe(train, dev, preset, reuse), folder, settings.cache_dir, device, progress
         )
         trainer.encode(test)
+        levels = preset.head.depth_levels
         checkpoints = {
-            stance: checkpoints_of(test, stance, trainer.reader, MINUTES, preset.head.depth_levels)
+            stance: [*chain(*checkpoints_of(test, stance, trainer.reader, MINUTES, levels))]
             for stance in STANCE_SOURCES
         }
         runs = []

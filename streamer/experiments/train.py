@@ -27,7 +27,7 @@ from model.training.supplement import extra_sources
 from model.training.triage import fit_triage
 from model.training.veracity import fit_head
 from replay.report import counted
-from streamer.experiments.offline import examples_of
+from streamer.experiments.examples import examples_of
 
 log = logging.getLogger(__name__)
 

@@ -77,3 +77,13 @@ def test_threads_that_can_teach_nothing_are_refused(tmp_path, source, replied, a
     options = ["--labels", labels, "--encoder=default", "--out", tmp_path / "model"]
     file = write_posts(tmp_path / "posts.jsonl", posts)
     assert reason in run("train", file, *options, status=1).stderr
+
+
+def test_shipped_model_is_evaluated_without_loading_torch(tmp_path):
+    posts, labels = threads("t", 6)
+    (tmp_path / "labels.csv").write_text(f"thread_id,label,event\n{labels}")
+    options = [write_posts(tmp_path / "posts.jsonl", posts), "--labels", tmp_path / "labels.csv"]
+    result = run("evaluate", *options, "--device=cpu", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert imported & {"torch", "onnxruntime"} == {"onnxruntime"}
+    assert rows(result)[-1]["examples"] == 6

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -39,4 +40,11 @@ def test_mcnemar_counts_only_the_threads_that_one_side_gets_right():
 
 def test_auc_has_an_interval_even_with_one_rumour():
     gold, priorities = [True, False, False], [0.9, 0.1, 0.2]
-    assert metrics.bootstrap_interval(roc_auc_score, gold, priorities, stratify=True) == (1, 1)
+    assert metrics.bootstrap_interval(metrics.auc, gold, priorities, stratify=True) == (1, 1)
+
+
+@pytest.mark.parametrize("levels", [1, 3, 1000])
+def test_auc_is_scikit_learns_however_many_scores_tie(levels):
+    random = np.random.default_rng(levels)
+    gold, scores = random.random(200) < 0.3, random.integers(levels, size=200) / levels
+    assert metrics.auc(gold, scores) == pytest.approx(roc_auc_score(gold, scores))

@@ -12,12 +12,13 @@ from model.progress import Progress
 from model.specs import EncoderSpec
 from model.stance import Reader, Role, StanceLayer
 from model.threads import LabelledThread, merge
-from model.training.cache import CachedEncoder, frozen_encoder
+from model.training.cache import CachedEncoder
 from model.training.examples import Examples
+from model.training.frozen import frozen_encoder
 from model.training.passages import Cut, passage_vectors
 from model.training.presets import Preset
 from model.training.stance import fit_tagger
-from streamer.experiments.offline import examples_of
+from streamer.experiments.examples import examples_of
 from streamer.experiments.paper.runs import MakeHead, Run, Split, run_all
 from streamer.settings import Settings
 
