@@ -160,8 +160,12 @@ def makes_claim(text: str) -> bool:
 
 def takes_other_side(one: str, other: str) -> bool:
     """Say whether just one of them debunks or scorns."""
-    a, b = ((_signs(gist(text)).denies, bool(_SCORN.search(text))) for text in (one, other))
-    return a != b
+    return _opposition(one) != _opposition(other)
+
+
+@lru_cache(maxsize=8192)
+def _opposition(text: str) -> tuple[bool, bool]:
+    return _signs(gist(text)).denies, bool(_SCORN.search(text))
 
 
 def compare(one: str, other: str, *, close: bool = True) -> Wording:

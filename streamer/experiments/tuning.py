@@ -1,6 +1,7 @@
 """Choosing the weights and thresholds of the rule for resolutions, on rumours of known veracity."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from statistics import fmean, pstdev
 from typing import NamedTuple
 
@@ -76,6 +77,7 @@ class Tuner:
         # The rest can get no label.
         likely = [c for c in cases if any(n.likeness >= LOOSEST.likely for n, _ in c.nearby)]
 
+        @cache
         def labels(tried: Tuned) -> float:
             """Return their number if enough are right, and otherwise less than 0."""
             right = [
@@ -86,6 +88,7 @@ class Tuner:
             spare = fmean(right) - pstdev(right) / len(right) ** 0.5 - _RIGHT if right else 0
             return len(right) if spare >= 0 else spare
 
+        @cache
         def leanings(tried: Tuned) -> float:
             return leaning_f1(cases, [each.leaning for each in self.decisions(cases, tried)])
 
