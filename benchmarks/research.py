@@ -76,7 +76,7 @@ def time_verify(library: Library, scratch: Settings) -> None:
 
 
 def main(
-    posts: Annotated[int, typer.Option(min=5000, help="In the usual file.")] = 10_000,
+    posts: Annotated[int, typer.Option(min=5000, help="In the usual file.")] = 5000,
     only: Annotated[list[str] | None, typer.Option(help="A command line to time.")] = None,
 ) -> None:
     settings, commands = Settings.load(), only or [*_LABELLED, "verify"]

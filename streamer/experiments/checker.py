@@ -11,7 +11,7 @@ from statistics import fmean
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.model_selection import cross_val_predict
 from sklearn.preprocessing import normalize
 
 from model.errors import UserError
@@ -25,6 +25,7 @@ from model.progress import Progress
 from model.resolutions import Resolution
 from model.threads import LabelledThread
 from model.times import DAY, HOUR, from_micros, to_micros
+from model.training.calibration import MAX_FOLDS, event_folds
 from streamer.experiments.tuning import LOOSEST, Case, Tuned, Tuner, leaning_f1
 from streamer.matcher.loading import load_confirmer
 from streamer.settings import Settings
@@ -59,13 +60,14 @@ class Simulation:
         self._tuner = Tuner(judges, self._reader)
         self._loosest = RepeatRule(judges, self._reader, thresholds=LOOSEST)
 
+        folds = event_folds(events, min(len(set(events)), MAX_FOLDS))
+        self._held_out_events = sorted(sorted({events[row] for row in rows}) for _, rows in folds)
         texts = [thread.source.text for thread in self._threads]
         priorities = cross_val_predict(
             LogisticRegression(class_weight="balanced"),
             normalize(self._reader.vectors(texts)),
             [thread.veracity is not None for thread in self._threads],
-            groups=events,
-            cv=LeaveOneGroupOut(),
+            cv=folds,
             method="predict_proba",
         )[:, 1]
         self._members = [
@@ -91,12 +93,12 @@ class Simulation:
     def _held_out(self, share: float, seeds: int) -> dict[str, Tuned]:
         plays = (self._played(self._at_random(share, seed), seed) for seed in range(seeds))
         cases = [case for play in plays for case, _ in play]
-        events = [*dict.fromkeys(thread.event for thread in self._threads)]
-        tuned = {e: self._tuner.without(e, cases) for e in self._progress(events, "Tuning")}
-        for event, (closeness, thresholds, pull) in tuned.items():
-            weights = ", ".join(f"{weight:.1f}" for weight in closeness)
-            log.info("Without %s: Closeness(%s), %s, pull %s", event, weights, thresholds, pull)
-        return tuned
+        folds = self._held_out_events
+        tuned = [self._tuner.without(events, cases) for events in self._progress(folds, "Tuning")]
+        for events, (closeness, thresholds, pull) in zip(folds, tuned, strict=True):
+            names, weights = ", ".join(events), ", ".join(f"{each:.1f}" for each in closeness)
+            log.info("Without %s: Closeness(%s), %s, pull %s", names, weights, thresholds, pull)
+        return {event: each for events, each in zip(folds, tuned, strict=True) for event in events}
 
     def _at_random(self, budget: float, seed: int) -> Asked:
         picked = np.random.default_rng(seed).permutation(self._rumours).tolist()

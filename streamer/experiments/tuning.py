@@ -1,6 +1,6 @@
 """Choosing the weights and thresholds of the rule for resolutions, on rumours of known veracity."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from functools import cache
 from statistics import fmean, pstdev
 from typing import NamedTuple
@@ -65,12 +65,12 @@ class Tuner:
             for case, found in zip(cases, in_order, strict=True)
         ]
 
-    def without(self, event: str, cases: Sequence[Case]) -> Tuned:
-        """Choose each threshold in turn, with none of the event's threads or resolutions."""
+    def without(self, events: Container[str], cases: Sequence[Case]) -> Tuned:
+        """Choose each threshold in turn, with none of the events' threads or resolutions."""
         cases = [
-            case._replace(nearby=[each for each in case.nearby if each[1] != event])
+            case._replace(nearby=[each for each in case.nearby if each[1] not in events])
             for case in cases
-            if case.thread.veracity and case.thread.event != event
+            if case.thread.veracity and case.thread.event not in events
         ]
         start = Thresholds(**{k: each[0] for k, each in (_FOR_LABELS | _FOR_LEANINGS).items()})
         tuned = Tuned(self._closeness(cases, start), start, _PULLS[0])

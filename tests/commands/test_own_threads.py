@@ -1,4 +1,6 @@
 import csv
+import re
+from itertools import chain
 
 import pytest
 
@@ -87,3 +89,17 @@ def test_shipped_model_is_evaluated_without_loading_torch(tmp_path):
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert imported & {"torch", "onnxruntime"} == {"onnxruntime"}
     assert rows(result)[-1]["examples"] == 6
+
+
+@pytest.mark.large
+def test_simulated_checker_holds_out_each_of_many_events_once_in_ten_groups(tmp_path):
+    posts = [post(f"t{n}", n, thread=f"t{n}", text="The dam has burst") for n in range(60)]
+    labels = [f"t{n},{'false' if n % 2 else 'non-rumour'},day{n // 2}" for n in range(60)]
+    (tmp_path / "labels.csv").write_text("\n".join(["thread_id,label,event", *labels]))
+    options = [write_posts(tmp_path / "posts.jsonl", posts), "--labels", tmp_path / "labels.csv"]
+    result = run("evaluate", *options, "--resolve=0.1", "--seeds=1", "--encoder=default")
+    groups = [names.split(", ") for names in re.findall(r"Without (.+): ", result.stderr)]
+    assert len(groups) == 10
+    assert sorted(chain(*groups)) == sorted(f"day{n}" for n in range(30))
+    scores = rows(result)[-1]
+    assert (scores["resolutions"], scores["non_rumours"], scores["label_precision"]) == (3, 30, 1)

@@ -25,12 +25,12 @@ def cases(event, veracity, count, resolved_in=None):
 def test_a_label_is_given_only_where_safely_nine_in_ten_were_right():
     for right, label in ((19, "true"), (10, None)):
         seen = cases("flood", "true", right) + cases("flood", "false", 1)
-        (decision,) = TUNER.decisions(seen[:1], TUNER.without("fire", seen))
+        (decision,) = TUNER.decisions(seen[:1], TUNER.without(["fire"], seen))
         assert decision.label == label
 
 
 def test_neither_threads_nor_resolutions_of_the_event_left_out_change_the_choice():
     others = cases("flood", "true", 5)
     for own in (cases("fire", "false", 20), cases("flood", "false", 20, resolved_in="fire")):
-        assert TUNER.without("fire", others + own).thresholds.likely == 0.5
-        assert TUNER.without("storm", others + own).thresholds.likely == 0.55
+        assert TUNER.without(["fire"], others + own).thresholds.likely == 0.5
+        assert TUNER.without(["storm"], others + own).thresholds.likely == 0.55
