@@ -21,7 +21,7 @@ from model.training.veracity import fit_head, predict
 
 # A label must be right at least this often, with 95% confidence.
 LABEL_PRECISION = 0.8
-MAX_FOLDS = 10  # each costs a pass over the data, and a user may have an event for every day
+_MAX_FOLDS = 10  # each costs a pass over the data, and a user may have an event for every day
 _TEMPERATURES = np.geomspace(0.25, 50, 40).tolist()
 _CEILINGS = np.geomspace(0.2, 20, 20).tolist()
 
@@ -35,8 +35,11 @@ class Calibration:
     held_out_brier: float
 
 
-def event_folds(events: Sequence[str], folds: int) -> list[tuple[np.ndarray, np.ndarray]]:
+def event_folds(
+    events: Sequence[str], folds: int | None = None
+) -> list[tuple[np.ndarray, np.ndarray]]:
     """Return the rows to train on and to hold out, in folds that never part an event."""
+    folds = folds or min(len(set(events)), _MAX_FOLDS)
     return list(GroupKFold(folds).split(events, groups=events))
 
 
@@ -49,7 +52,7 @@ def calibrate(
             "calibrating needs rumours of two events or more. "
             "Add a source, name events in the labels, or pass --set calibrate=false."
         )
-    splits = event_folds(events, min(len(set(events)), MAX_FOLDS))
+    splits = event_folds(events)
     folds = [
         predict(fit_head(rumours[seen], None, stance, preset, preset.seed), rumours[unseen])
         for seen, unseen in progress(splits, "Calibrating on held-out events")

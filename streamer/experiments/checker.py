@@ -25,7 +25,7 @@ from model.progress import Progress
 from model.resolutions import Resolution
 from model.threads import LabelledThread
 from model.times import DAY, HOUR, from_micros, to_micros
-from model.training.calibration import MAX_FOLDS, event_folds
+from model.training.calibration import event_folds
 from streamer.experiments.tuning import LOOSEST, Case, Tuned, Tuner, leaning_f1
 from streamer.matcher.loading import load_confirmer
 from streamer.settings import Settings
@@ -60,7 +60,7 @@ class Simulation:
         self._tuner = Tuner(judges, self._reader)
         self._loosest = RepeatRule(judges, self._reader, thresholds=LOOSEST)
 
-        folds = event_folds(events, min(len(set(events)), MAX_FOLDS))
+        folds = event_folds(events)
         self._held_out_events = sorted(sorted({events[row] for row in rows}) for _, rows in folds)
         texts = [thread.source.text for thread in self._threads]
         priorities = cross_val_predict(
